@@ -1,0 +1,3 @@
+//! The `cove` binary.
+
+fn main() {}

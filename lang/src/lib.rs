@@ -1,0 +1,21 @@
+//! The Cove compiler: source text to typed register IR with debug tables.
+//!
+//! The stages are syntax, resolution, checking (to [`hir`]), lowering and optimisation (to
+//! [`ir`]). All of them extend one append-only [`Program`].
+//!
+//! This crate knows neither how IR runs nor the file system: it is handed sources.
+
+pub mod defs;
+pub mod event;
+pub mod hir;
+pub mod id;
+pub mod ir;
+pub mod layout;
+mod program;
+pub mod source;
+pub mod types;
+
+pub use program::Program;
+
+/// An identifier, cheap to copy around.
+pub type Name = std::rc::Rc<str>;

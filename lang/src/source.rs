@@ -1,0 +1,80 @@
+//! Source texts, and positions in them.
+//!
+//! Invariant: a stored text has no byte-order mark and no CRLF, and never changes. An edited file
+//! is a new source, so a span always shows the text that was compiled.
+
+use crate::id::Table;
+use std::rc::Rc;
+
+crate::ids! {
+    /// One version of one file, or one entry at a prompt.
+    SourceId;
+}
+
+/// A range of bytes in one source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Span {
+    pub source: SourceId,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    /// From the start of this span to the end of `last`.
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+
+    pub fn contains(self, inner: Span) -> bool {
+        self.source == inner.source && self.start <= inner.start && inner.end <= self.end
+    }
+}
+
+pub struct Source {
+    /// What users see: the path from the package root, `std/json.cove`, or `<entry 3>`.
+    pub name: String,
+    /// Where an editor finds the file. Embedded and typed sources have none.
+    pub path: Option<std::path::PathBuf>,
+    pub text: Rc<str>,
+    line_starts: Vec<u32>,
+}
+
+impl Source {
+    pub fn new(name: String, path: Option<std::path::PathBuf>, text: &str) -> Source {
+        let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
+        let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
+        let line_starts = std::iter::once(0).chain(breaks).collect();
+        Source { name, path, text: text.into(), line_starts }
+    }
+
+    /// The line that holds `offset`, from 1.
+    pub fn line(&self, offset: u32) -> u32 {
+        self.line_starts.partition_point(|&start| start <= offset) as u32
+    }
+
+    /// The column of `offset` in code points, from 1.
+    pub fn column(&self, offset: u32) -> u32 {
+        let start = self.line_starts[self.line(offset) as usize - 1];
+        self.text[start as usize..offset as usize].chars().count() as u32 + 1
+    }
+
+    /// The text of a line, without its break.
+    pub fn line_text(&self, line: u32) -> Option<&str> {
+        let start = *self.line_starts.get(line.checked_sub(1)? as usize)? as usize;
+        self.text[start..].lines().next()
+    }
+}
+
+pub type Sources = Table<SourceId, Source>;
+
+impl Sources {
+    pub fn text(&self, span: Span) -> &str {
+        &self[span.source].text[span.start as usize..span.end as usize]
+    }
+
+    /// `name:line:column`.
+    pub fn place(&self, span: Span) -> String {
+        let source = &self[span.source];
+        format!("{}:{}:{}", source.name, source.line(span.start), source.column(span.start))
+    }
+}

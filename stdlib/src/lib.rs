@@ -1,0 +1,1 @@
+//! The Cove library.

@@ -1,0 +1,100 @@
+//! The seam between a machine and the world.
+//!
+//! Everything that a program learns from outside passes through [`Host`] as plain [`Data`], and so
+//! does time: the VM has no clock. Invariant: given the same replies and wake-ups, a run repeats
+//! instruction for instruction. Recording is therefore a log of what crossed here.
+
+/// A value on its way to or from a host, shaped by the Cove type that the operation declares.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Data {
+    Unit,
+    Bool(bool),
+    /// An `Int`, or a `Duration` in nanoseconds.
+    Int(i64),
+    Float(f64),
+    Text(String),
+    /// The elements of an array, or the fields of a struct.
+    List(Vec<Data>),
+    /// The index of an enum's case, and its payload.
+    Case(u32, Vec<Data>),
+}
+
+impl Data {
+    pub fn option(value: Option<Data>) -> Data {
+        Data::Case(value.is_some().into(), value.into_iter().collect())
+    }
+
+    /// A `Result<T, Error>`.
+    pub fn result(value: Result<Data, String>) -> Data {
+        match value {
+            Ok(value) => Data::Case(0, vec![value]),
+            Err(message) => Data::Case(1, vec![Data::List(vec![Data::Text(message)])]),
+        }
+    }
+}
+
+/// Names an answer that will come later. A host never gives the same ticket twice.
+pub type Ticket = u64;
+
+/// What a host knows of one of its operations before it is called.
+#[derive(Clone, Debug)]
+pub struct Operation {
+    /// The host's own number for it.
+    pub id: u32,
+    /// The name that users know, if this call counts as a host call. The later steps of an
+    /// operation that is written in Cove have none.
+    pub public_name: Option<String>,
+    pub effect: Effect,
+}
+
+/// What is lost if a debugger discards the stretch of a run that made the call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// Nothing: it only reads, waits or writes to the console.
+    Harmless,
+    /// It opens, uses or closes a resource, or changes the world.
+    Lasting,
+}
+
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Now(Data),
+    /// The task waits until [`Host::wake_ups`] brings this ticket.
+    Later(Ticket),
+    Fault(String),
+    /// Ends the run at once, with this status.
+    Exit(i32),
+}
+
+#[derive(Clone, Debug)]
+pub enum WakeUp {
+    /// Answers a [`Reply::Later`], or rings the guard that holds this ticket.
+    Answer(Ticket, Data),
+    /// Faults the whole run, as a deadline does.
+    Stop(String),
+}
+
+pub trait Host {
+    /// Looks up an operation by the name of its declaration, such as `files.Reader.close`.
+    fn operation(&self, name: &str) -> Option<Operation>;
+
+    /// Checks the capability and the limits, and makes the call for the task with this number.
+    fn call(&mut self, operation: u32, arguments: Vec<Data>, task: u64) -> Reply;
+
+    /// What has come due, in order. Asked between time slices, so it must be cheap when nothing is
+    /// awaited. If `idle`, no task can run: wait, but return within a tenth of a second or so, with
+    /// nothing if need be, so that the machine can notice an interrupt.
+    fn wake_ups(&mut self, idle: bool) -> Vec<WakeUp>;
+
+    /// Nobody waits for this ticket any more.
+    fn abandon(&mut self, ticket: Ticket);
+
+    /// The program has stopped for a debugger, or ended. Output is flushed, and time stands still.
+    fn pause(&mut self);
+
+    /// Time passes again.
+    fn resume(&mut self);
+
+    /// What a program with a captured console has written so far.
+    fn output(&self) -> String;
+}

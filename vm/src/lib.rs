@@ -1,0 +1,3 @@
+//! The Cove virtual machine.
+
+pub mod host;
