@@ -6,6 +6,7 @@
 //! This crate knows neither how IR runs nor the file system: it is handed sources.
 
 pub mod defs;
+pub mod diagnostic;
 pub mod event;
 pub mod hir;
 pub mod id;
@@ -13,6 +14,7 @@ pub mod ir;
 pub mod layout;
 mod program;
 pub mod source;
+pub mod syntax;
 pub mod types;
 
 pub use program::Program;
