@@ -1,5 +1,7 @@
 //! Typed indices, and the append-only tables that they index.
 
+use indexmap::IndexSet;
+use std::hash::Hash;
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
@@ -81,5 +83,48 @@ impl<I: Id, T> Index<I> for Table<I, T> {
 impl<I: Id, T> IndexMut<I> for Table<I, T> {
     fn index_mut(&mut self, id: I) -> &mut T {
         &mut self.items[id.index()]
+    }
+}
+
+/// A [`Table`] that holds each item once, so equal items have equal ids.
+pub struct Interned<I, T> {
+    items: IndexSet<T, hashbrown::DefaultHashBuilder>,
+    id: PhantomData<I>,
+}
+
+impl<I: Id, T: Hash + Eq> Interned<I, T> {
+    pub fn intern(&mut self, item: T) -> I {
+        I::new(self.items.insert_full(item).0)
+    }
+
+    /// For an id that came from outside, and so may name nothing.
+    pub fn get(&self, id: I) -> Option<&T> {
+        self.items.get_index(id.index())
+    }
+
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (I, &T)> {
+        self.items.iter().enumerate().map(|(index, item)| (I::new(index), item))
+    }
+}
+
+impl<I, T> Default for Interned<I, T> {
+    fn default() -> Self {
+        Self { items: IndexSet::default(), id: PhantomData }
+    }
+}
+
+impl<I: Id, T> Index<I> for Interned<I, T> {
+    type Output = T;
+
+    fn index(&self, id: I) -> &T {
+        &self.items[id.index()]
     }
 }

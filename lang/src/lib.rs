@@ -12,6 +12,7 @@ pub mod hir;
 pub mod id;
 pub mod ir;
 pub mod layout;
+pub mod lower;
 mod program;
 pub mod source;
 pub mod syntax;

@@ -4,6 +4,7 @@
 //! extend it, and no id is ever reused.
 
 use crate::defs::Defs;
+use crate::lower::Lowered;
 use crate::source::Sources;
 use crate::types::Types;
 
@@ -12,4 +13,5 @@ pub struct Program {
     pub sources: Sources,
     pub types: Types,
     pub defs: Defs,
+    pub lowered: Lowered,
 }

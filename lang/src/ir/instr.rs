@@ -6,6 +6,8 @@
 //! Invariant: an instruction reads all its sources before it writes, so they may overlap its
 //! destination; one that faults, or that takes an `otherwise` jump, writes nothing.
 
+use super::listing::Show;
+use super::operand::{Field, Operand};
 use super::{InstanceId, LiteralId, NativeId, TemplateId};
 use crate::defs::FunctionId;
 use crate::types::Type;
@@ -116,176 +118,87 @@ pub enum Test {
     FloatNotGe,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Instr {
+macro_rules! instructions {
+    ($($(#[$doc:meta])* $name:ident $({ $($field:ident: $type:ty),* })?;)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u8)]
+        pub enum Instr { $($(#[$doc])* $name $({ $($field: $type),* })?,)* }
+
+        impl Instr {
+            pub fn name(&self) -> &'static str {
+                match self { $(Instr::$name { .. } => stringify!($name),)* }
+            }
+
+            /// Visits each slot and target that the instruction names.
+            pub fn operands(&mut self, visit: &mut impl FnMut(Operand<'_>)) {
+                match self {
+                    $(Instr::$name $({ $($field),* })? => { $($($field.operands(visit);)*)? })*
+                }
+            }
+
+            pub(super) fn fields(&self) -> Vec<(&'static str, &dyn Show)> {
+                match self {
+                    $(Instr::$name $({ $($field),* })? => {
+                        vec![$($((stringify!($field), $field as &dyn Show)),*)?]
+                    })*
+                }
+            }
+        }
+    };
+}
+
+instructions! {
     /// Carries sites that have no other instruction to hang on.
-    Nop,
-    Const {
-        dst: Dst,
-        value: Imm,
-    },
-    Zero {
-        dst: Dsts,
-    },
-    Copy {
-        dst: Dsts,
-        src: Srcs,
-    },
-    Literal {
-        dst: Dsts,
-        literal: LiteralId,
-    },
+    Nop;
+    Const { dst: Dst, value: Imm };
+    Zero { dst: Dsts };
+    Copy { dst: Dsts, src: Srcs };
+    Literal { dst: Dsts, literal: LiteralId };
 
-    Arith {
-        op: Op,
-        dst: Dst,
-        a: Src,
-        b: Src,
-    },
-    ArithImm {
-        op: Op,
-        dst: Dst,
-        a: Src,
-        b: Imm,
-    },
-    Unary {
-        op: UnaryOp,
-        dst: Dst,
-        a: Src,
-    },
+    Arith { op: Op, dst: Dst, a: Src, b: Src };
+    ArithImm { op: Op, dst: Dst, a: Src, b: Imm };
+    Unary { op: UnaryOp, dst: Dst, a: Src };
 
-    Jump {
-        to: Target,
-    },
-    Branch {
-        test: Test,
-        a: Src,
-        b: Src,
-        to: Target,
-    },
-    BranchImm {
-        test: Test,
-        a: Src,
-        b: Imm,
-        to: Target,
-    },
+    Jump { to: Target };
+    Branch { test: Test, a: Src, b: Src, to: Target };
+    BranchImm { test: Test, a: Src, b: Imm, to: Target };
     /// Compares two strings by their bytes, with one of the six integer tests.
-    BranchText {
-        test: Test,
-        a: Srcs,
-        b: Srcs,
-        to: Target,
-    },
+    BranchText { test: Test, a: Srcs, b: Srcs, to: Target };
     /// If `counter + 1 < limit` (or `<=`, if inclusive), adds one to it and jumps.
-    Loop {
-        inclusive: bool,
-        counter: InOut,
-        limit: Src,
-        to: Target,
-    },
+    Loop { inclusive: bool, counter: InOut, limit: Src, to: Target };
 
-    Call {
-        call: CallSite,
-        callee: InstanceId,
-    },
+    Call { call: CallSite, callee: InstanceId };
     /// The last argument is the closure. Faults unless its `var` parameters are `var_args`.
-    CallClosure {
-        call: CallSite,
-        var_args: u32,
-    },
+    CallClosure { call: CallSite, var_args: u32 };
     /// The last argument is the box, whose type chooses the implementation of the trait's `method`.
-    CallDyn {
-        call: CallSite,
-        method: FunctionId,
-    },
-    Return {
-        src: Srcs,
-    },
+    CallDyn { call: CallSite, method: FunctionId };
+    Return { src: Srcs };
 
     /// The stack offset of a slot, for a `var` argument.
-    Address {
-        dst: Dst,
-        slot: u16,
-    },
-    LoadVia {
-        dst: Dsts,
-        address: Src,
-        offset: u16,
-    },
-    StoreVia {
-        address: Src,
-        offset: u16,
-        src: Srcs,
-    },
+    Address { dst: Dst, slot: u16 };
+    LoadVia { dst: Dsts, address: Src, offset: u16 };
+    StoreVia { address: Src, offset: u16, src: Srcs };
 
     /// Reads words of a heap object, at an offset from [`object`](crate::layout::object).
-    Load {
-        dst: Dsts,
-        object: Src,
-        offset: u16,
-    },
-    NewBox {
-        dst: Dst,
-        src: Srcs,
-        ty: Type,
-    },
-    NewClosure {
-        dst: Dst,
-        captures: Srcs,
-        ty: Type,
-        instance: InstanceId,
-    },
-    NewArray {
-        dst: Dst,
-        elements: Srcs,
-        length: u16,
-        element: Type,
-    },
+    Load { dst: Dsts, object: Src, offset: u16 };
+    NewBox { dst: Dst, src: Srcs, ty: Type };
+    NewClosure { dst: Dst, captures: Srcs, ty: Type, instance: InstanceId };
+    NewArray { dst: Dst, elements: Srcs, length: u16, element: Type };
     /// Reads an element of an array or a vector, or jumps if there is none.
-    Get {
-        dst: Dsts,
-        sequence: Src,
-        index: Src,
-        otherwise: Target,
-    },
+    Get { dst: Dsts, sequence: Src, index: Src, otherwise: Target };
     /// Writes an element of a vector, or jumps if there is none. May allocate.
-    Set {
-        vector: Src,
-        index: Src,
-        src: Srcs,
-        otherwise: Target,
-    },
+    Set { vector: Src, index: Src, src: Srcs, otherwise: Target };
     /// May allocate.
-    Push {
-        vector: Src,
-        src: Srcs,
-    },
-    ByteAt {
-        dst: Dst,
-        text: Srcs,
-        index: Src,
-    },
+    Push { vector: Src, src: Srcs };
+    ByteAt { dst: Dst, text: Srcs, index: Src };
 
     /// Builds a string. The template's first value is in `first` and the others lie in `rest`.
-    Format {
-        dst: Dsts,
-        first: Srcs,
-        rest: Srcs,
-        template: TemplateId,
-    },
+    Format { dst: Dsts, first: Srcs, rest: Srcs, template: TemplateId };
     /// Calls Rust. The first argument is in `first` and the others lie in `rest`. It may allocate,
     /// wait or fault.
-    Native {
-        dst: Dsts,
-        first: Srcs,
-        rest: Srcs,
-        native: NativeId,
-    },
+    Native { dst: Dsts, first: Srcs, rest: Srcs, native: NativeId };
     /// The message is a text literal.
-    Fault {
-        message: LiteralId,
-    },
+    Fault { message: LiteralId };
 }
 
 const _: () = assert!(size_of::<Instr>() <= 20);

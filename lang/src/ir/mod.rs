@@ -13,8 +13,14 @@
 //!   debugger may change it.
 
 mod instr;
+mod listing;
+mod operand;
+mod references;
+mod verify;
 
 pub use instr::*;
+pub use operand::Operand;
+pub(crate) use references::StackMaps;
 
 use crate::Name;
 use crate::defs::{FunctionId, Version};
@@ -37,7 +43,7 @@ crate::ids! {
 }
 
 /// A function, or one closure in it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Routine {
     pub function: FunctionId,
     /// A lambda of the body that the function has at this version.
@@ -47,7 +53,7 @@ pub struct Routine {
     pub visibility: Visibility,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Visibility {
     User,
     /// A frame like any other, which stepping passes over unless asked.
@@ -78,14 +84,7 @@ pub struct Code {
     /// Bit `i` is set if parameter `i` is `var`.
     pub var_params: u32,
     pub result: Type,
-}
-
-impl Code {
-    /// The slots that hold references just before instruction `pc`, ascending. When control is known
-    /// to have come straight from instruction `from`, this also covers what the sites on that edge read.
-    pub fn references(&self, _pc: u32, _from: Option<u32>) -> Vec<u16> {
-        Vec::new()
-    }
+    pub(crate) maps: StackMaps,
 }
 
 /// Where in the source something is, and what can be seen from there. Inlined hidden code has the
@@ -97,6 +96,7 @@ pub struct Position {
 }
 
 /// A link in the chain of what is in scope, innermost first, through every inlined call.
+#[derive(Clone)]
 pub struct Scope {
     pub kind: ScopeKind,
     /// The innermost [`ScopeKind::Frame`] at or above this node.
@@ -105,6 +105,7 @@ pub struct Scope {
     pub depth: u16,
 }
 
+#[derive(Clone)]
 pub enum ScopeKind {
     /// An activation: this code's own, or one that was inlined at `call`.
     Frame {
