@@ -1,1 +1,3 @@
 //! The Cove library.
+
+pub mod hosts;

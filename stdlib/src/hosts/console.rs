@@ -1,0 +1,143 @@
+//! The `console` module, and the buffer in front of this process's standard streams.
+//!
+//! Invariant: the buffer holds text for one stream at a time, and every host in the process shares
+//! it. So text comes out in the order it was written, whichever stream or program it belongs to.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use cove_vm::host::Reply;
+
+use super::config::{Console, Stream};
+use super::data::done;
+
+const CAPACITY: usize = 64 * 1024;
+/// How long text may wait for more while a program computes.
+const PATIENCE: Duration = Duration::from_millis(50);
+/// What a shell reports for a process that wrote to a closed pipe.
+const BROKEN_PIPE_STATUS: i32 = 141;
+
+pub(super) struct Output {
+    destination: Console,
+    captured: String,
+    /// When this host first wrote since it last flushed.
+    unflushed_since: Option<Instant>,
+}
+
+impl Output {
+    pub fn new(destination: Console) -> Output {
+        Output { destination, captured: String::new(), unflushed_since: None }
+    }
+
+    pub fn print(&mut self, stream: Stream, parts: Vec<String>, ending: &str) -> Reply {
+        let mut text = match <[String; 1]>::try_from(parts) {
+            Ok([only]) => only,
+            Err(parts) => parts.join(" "),
+        };
+        text.push_str(ending);
+        match &self.destination {
+            Console::Streams => return self.buffer(stream, &text),
+            Console::StandardError => return self.buffer(Stream::Error, &text),
+            Console::Captured => self.captured.push_str(&text),
+            Console::Discarded => {}
+            Console::Callback(listener) => listener(stream, &text),
+        }
+        Reply::Now(done())
+    }
+
+    fn buffer(&mut self, stream: Stream, text: &str) -> Reply {
+        self.unflushed_since.get_or_insert_with(Instant::now);
+        let mut streams = streams();
+        streams.write(stream, text);
+        match &streams.failure {
+            Some(failure) if stream == Stream::Output => match failure.complaint() {
+                Some(complaint) => Reply::Fault(complaint),
+                None => Reply::Exit(BROKEN_PIPE_STATUS),
+            },
+            _ => Reply::Now(done()),
+        }
+    }
+
+    pub fn flush(&mut self) {
+        if self.unflushed_since.take().is_some() {
+            streams().flush();
+        }
+    }
+
+    pub fn flush_if_stale(&mut self) {
+        if self.unflushed_since.is_some_and(|since| since.elapsed() > PATIENCE) {
+            self.flush();
+        }
+    }
+
+    pub fn captured(&self) -> &str {
+        &self.captured
+    }
+}
+
+/// Writes out what programs have printed, so that the caller can print after it.
+///
+/// # Errors
+/// If standard output has lost text, other than because its reader left.
+pub fn flush_console() -> Result<(), String> {
+    let mut streams = streams();
+    streams.flush();
+    streams.failure.as_ref().and_then(Failure::complaint).map_or(Ok(()), Err)
+}
+
+struct Streams {
+    text: Vec<u8>,
+    /// Where `text` is going.
+    stream: Stream,
+    is_terminal: [bool; 2],
+    failure: Option<Failure>,
+}
+
+/// Why standard output takes no more. A failure of standard error has nowhere to be told.
+struct Failure(io::Error);
+
+impl Failure {
+    /// A reader that has seen enough, as `head` does, is nothing to complain of.
+    fn complaint(&self) -> Option<String> {
+        (self.0.kind() != ErrorKind::BrokenPipe)
+            .then(|| format!("cannot write to standard output: {}", self.0))
+    }
+}
+
+fn streams() -> MutexGuard<'static, Streams> {
+    static STREAMS: LazyLock<Mutex<Streams>> = LazyLock::new(|| {
+        let is_terminal = [io::stdout().is_terminal(), io::stderr().is_terminal()];
+        Mutex::new(Streams { text: Vec::new(), stream: Stream::Output, is_terminal, failure: None })
+    });
+    STREAMS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Streams {
+    fn write(&mut self, stream: Stream, text: &str) {
+        if stream != self.stream {
+            self.flush();
+            self.stream = stream;
+        }
+        self.text.extend_from_slice(text.as_bytes());
+        if self.text.len() >= CAPACITY || self.is_terminal[stream as usize] {
+            self.flush();
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.text.is_empty() {
+            return;
+        }
+        match self.stream {
+            Stream::Output => {
+                let mut output = io::stdout().lock();
+                if let Err(error) = output.write_all(&self.text).and_then(|()| output.flush()) {
+                    self.failure = Some(Failure(error));
+                }
+            }
+            Stream::Error => drop(io::stderr().write_all(&self.text)),
+        }
+        self.text.clear();
+    }
+}

@@ -1,0 +1,175 @@
+//! The host modules: all that a Cove program can reach outside itself.
+//!
+//! [`Hosts`] is built from a [`Config`] and stands behind the VM's [`Host`] seam. Every call goes
+//! through [`Hosts::call`], which checks the capability and the limits before anything happens.
+//! Nothing here blocks the machine's thread for a socket, a timer or a child process: the caller gets
+//! a ticket, which is answered through [`Host::wake_ups`].
+
+mod clock;
+mod config;
+mod console;
+mod data;
+mod operations;
+mod waits;
+mod worker;
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
+
+pub use config::{Config, Console, Listener, MODULES, Stream};
+pub use console::flush_console;
+
+use clock::Clock;
+use console::Output;
+use data::Outcome;
+use operations::{Declaration, OPERATIONS};
+use waits::Waits;
+
+/// The longest that an idle machine is kept from noticing an interrupt.
+const IDLE_PATIENCE: Duration = Duration::from_millis(100);
+
+/// The host modules of one run. Dropping this flushes its output and files, closes its sockets, and
+/// ends its threads and child processes.
+pub struct Hosts {
+    config: Config,
+    /// Whether each of [`OPERATIONS`] is granted.
+    granted: Vec<bool>,
+    calls: CallCount,
+    console: Output,
+    clock: Clock,
+    waits: Waits,
+}
+
+/// How many host calls a run has made. It can still be read once a machine owns the [`Hosts`].
+#[derive(Clone, Debug, Default)]
+pub struct CallCount(Rc<Cell<u64>>);
+
+impl CallCount {
+    pub fn get(&self) -> u64 {
+        self.0.get()
+    }
+}
+
+impl Hosts {
+    /// The run's time, and so its deadline, starts here.
+    pub fn new(config: Config) -> Hosts {
+        let console = if config.fakes("console") { &Console::Discarded } else { &config.console };
+        Hosts {
+            granted: OPERATIONS.iter().map(|operation| config.grants(operation.module())).collect(),
+            calls: CallCount::default(),
+            console: Output::new(console.clone()),
+            clock: if config.fakes("clock") { Clock::Fake { now: 0 } } else { Clock::Real },
+            waits: Waits::new(),
+            config,
+        }
+    }
+
+    pub fn call_count(&self) -> CallCount {
+        self.calls.clone()
+    }
+
+    /// Counts the call, or says why it may not happen.
+    fn admit(&self, operation: &Declaration, granted: bool) -> Result<(), String> {
+        let public_name = operation.public_name();
+        if !granted {
+            let (name, module) = (public_name.unwrap_or(operation.name), operation.module());
+            return Err(format!(
+                "`{name}` requires the `{module}` capability, which this run was not granted"
+            ));
+        }
+        if public_name.is_none() {
+            return Ok(());
+        }
+        self.time_left()?;
+        if let Some(limit) = self.config.max_host_calls.filter(|limit| self.calls.get() >= *limit) {
+            return Err(format!("execution stopped: host-call limit of {limit} exceeded"));
+        }
+        self.calls.0.update(|count| count + 1);
+        Ok(())
+    }
+
+    /// The time until the deadline, or the fault for having passed it.
+    fn time_left(&self) -> Result<Duration, String> {
+        let Some(deadline) = self.config.deadline else { return Ok(Duration::MAX) };
+        let left = deadline.checked_sub(self.waits.now());
+        left.ok_or_else(|| format!("execution stopped: deadline of {deadline:?} exceeded"))
+    }
+}
+
+impl Host for Hosts {
+    fn operation(&self, name: &str) -> Option<Operation> {
+        let (id, found) = (0..).zip(OPERATIONS).find(|(_, operation)| operation.name == name)?;
+        Some(Operation {
+            id,
+            public_name: found.public_name().map(Into::into),
+            effect: found.effect,
+        })
+    }
+
+    fn call(&mut self, id: u32, arguments: Vec<Data>, _task: u64) -> Reply {
+        let operation = &OPERATIONS[id as usize];
+        if let Err(fault) = self.admit(operation, self.granted[id as usize]) {
+            return Reply::Fault(fault);
+        }
+        (operation.run)(self, arguments).unwrap_or_else(|| {
+            Reply::Fault(format!("`{}` was given a value of the wrong type", operation.name))
+        })
+    }
+
+    fn wake_ups(&mut self, idle: bool) -> Vec<WakeUp> {
+        let mut wake_ups = Vec::new();
+        self.console.flush_if_stale();
+        let time_left = match self.time_left() {
+            Ok(time_left) => time_left,
+            Err(fault) => return vec![WakeUp::Stop(fault)],
+        };
+        self.waits.collect(&mut wake_ups);
+        if idle && wake_ups.is_empty() {
+            self.console.flush();
+            self.waits.wait(time_left.min(IDLE_PATIENCE), &mut wake_ups);
+            self.waits.collect(&mut wake_ups);
+        }
+        wake_ups
+    }
+
+    fn abandon(&mut self, ticket: Ticket) {
+        self.waits.abandon(ticket);
+    }
+
+    fn pause(&mut self) {
+        self.console.flush();
+        self.waits.pause();
+    }
+
+    fn resume(&mut self) {
+        self.waits.resume();
+    }
+
+    fn output(&self) -> String {
+        self.console.captured().to_owned()
+    }
+}
+
+impl Drop for Hosts {
+    fn drop(&mut self) {
+        self.console.flush();
+    }
+}
+
+/// `env.get`.
+fn variable(config: &Config, name: &str) -> Option<String> {
+    if config.fakes("env") { None } else { std::env::var(name).ok() }
+}
+
+/// `documents.read`.
+fn document(config: &Config, name: &str) -> Outcome<String> {
+    let missing = || format!("no document named `{name}`");
+    if config.fakes("documents") || name.contains('/') || name.contains("..") {
+        return Err(missing());
+    }
+    let path = config.package_root.join(format!("documents/{name}.txt"));
+    std::fs::read_to_string(path).map_err(|_| missing())
+}

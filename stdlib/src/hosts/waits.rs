@@ -1,0 +1,153 @@
+//! Tickets, and the two things that answer them: timers and worker threads.
+//!
+//! Invariants:
+//! - Time here is the run's own, which stands still while the run is paused.
+//! - A ticket is answered at most once, and never after it was abandoned.
+//! - No worker outlives this.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::time::{Duration, Instant};
+
+use cove_vm::host::{Data, Ticket, WakeUp};
+use hashbrown::HashMap;
+
+use super::worker::{StopFlag, Worker};
+
+pub(super) struct Waits {
+    /// The run's time when it last paused.
+    banked: Duration,
+    running_since: Option<Instant>,
+    last_ticket: Ticket,
+    /// The answers that timers will give, soonest first.
+    timers: BTreeMap<(Duration, Ticket), Data>,
+    due: HashMap<Ticket, Duration>,
+    /// Those that are still awaited.
+    workers: HashMap<Ticket, Worker>,
+    /// Those that are finishing by themselves.
+    dismissed: Vec<Worker>,
+    post: Sender<Message>,
+    inbox: Receiver<Message>,
+}
+
+/// What a thread has to tell the machine's.
+pub(super) enum Message {
+    Answer(Ticket, Data),
+    /// Only ends an idle wait: the news itself is elsewhere.
+    Nudge,
+}
+
+impl Waits {
+    pub fn new() -> Waits {
+        let (post, inbox) = channel();
+        Waits {
+            banked: Duration::ZERO,
+            running_since: Some(Instant::now()),
+            last_ticket: 0,
+            timers: BTreeMap::new(),
+            due: HashMap::new(),
+            workers: HashMap::new(),
+            dismissed: Vec::new(),
+            post,
+            inbox,
+        }
+    }
+
+    pub fn now(&self) -> Duration {
+        self.banked + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    pub fn pause(&mut self) {
+        self.banked = self.now();
+        self.running_since = None;
+    }
+
+    pub fn resume(&mut self) {
+        self.running_since.get_or_insert_with(Instant::now);
+    }
+
+    pub fn ticket(&mut self) -> Ticket {
+        self.last_ticket += 1;
+        self.last_ticket
+    }
+
+    /// Gives this answer after `delay`, unless a worker answers first.
+    pub fn answer_after(&mut self, ticket: Ticket, delay: Duration, answer: Data) {
+        let due = self.now() + delay;
+        self.due.insert(ticket, due);
+        self.timers.insert((due, ticket), answer);
+    }
+
+    /// Gives a ticket that is answered by `job`, on a thread of its own.
+    pub fn answer_by(
+        &mut self,
+        job: impl FnOnce(&StopFlag) -> Data + Send + 'static,
+    ) -> io::Result<Ticket> {
+        let (ticket, post) = (self.ticket(), self.post());
+        let worker =
+            Worker::spawn(move |stop| drop(post.send(Message::Answer(ticket, job(stop)))))?;
+        self.workers.insert(ticket, worker);
+        Ok(ticket)
+    }
+
+    pub fn post(&self) -> Sender<Message> {
+        self.post.clone()
+    }
+
+    /// Keeps a worker that nobody waits for, until it ends.
+    pub fn dismiss(&mut self, worker: Worker) {
+        self.dismissed.retain(|worker| !worker.is_finished());
+        self.dismissed.push(worker);
+    }
+
+    pub fn abandon(&mut self, ticket: Ticket) {
+        if let Some(due) = self.due.remove(&ticket) {
+            self.timers.remove(&(due, ticket));
+        }
+        if let Some(worker) = self.workers.remove(&ticket) {
+            worker.stop();
+            self.dismiss(worker);
+        }
+    }
+
+    /// Blocks until a timer is due, a message comes or `patience` runs out.
+    pub fn wait(&mut self, patience: Duration, wake_ups: &mut Vec<WakeUp>) {
+        let next_timer = self.timers.keys().next().map(|(due, _)| due.saturating_sub(self.now()));
+        if let Ok(message) = self.inbox.recv_timeout(patience.min(next_timer.unwrap_or(patience))) {
+            self.deliver(message, wake_ups);
+        }
+    }
+
+    /// Adds the answers that are ready. It reads the clock only if a timer is set.
+    pub fn collect(&mut self, wake_ups: &mut Vec<WakeUp>) {
+        while let Ok(message) = self.inbox.try_recv() {
+            self.deliver(message, wake_ups);
+        }
+        if self.timers.is_empty() {
+            return;
+        }
+        let now = self.now();
+        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
+            let ((_, ticket), answer) = timer.remove_entry();
+            self.abandon(ticket);
+            wake_ups.push(WakeUp::Answer(ticket, answer));
+        }
+    }
+
+    fn deliver(&mut self, message: Message, wake_ups: &mut Vec<WakeUp>) {
+        if let Message::Answer(ticket, answer) = message
+            && self.workers.contains_key(&ticket)
+        {
+            self.abandon(ticket);
+            wake_ups.push(WakeUp::Answer(ticket, answer));
+        }
+    }
+}
+
+impl Drop for Waits {
+    /// Dropping a worker waits for it, so all are told first and they stop side by side.
+    fn drop(&mut self) {
+        self.workers.values().chain(&self.dismissed).for_each(Worker::stop);
+    }
+}
