@@ -26,6 +26,15 @@ pub struct Defs {
     pub types: Table<TypeDefId, TypeDef>,
     pub traits: Table<TraitId, Trait>,
     pub functions: Table<FunctionId, Function>,
+    pub(crate) implementations: HashMap<(TypeDefId, FunctionId), FunctionId>,
+}
+
+impl Defs {
+    /// What a call of a trait's `method` runs for a type: its own function, or `method` itself if
+    /// it keeps the default. Unlike a lookup by name, this stays right across edits.
+    pub fn implementation(&self, ty: TypeDefId, method: FunctionId) -> Option<FunctionId> {
+        self.implementations.get(&(ty, method)).copied()
+    }
 }
 
 /// Where a module's source comes from.

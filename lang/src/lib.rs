@@ -13,12 +13,15 @@ pub mod id;
 pub mod ir;
 pub mod layout;
 pub mod lower;
+mod library;
+mod naming;
 mod program;
 pub mod source;
 pub mod syntax;
 pub mod types;
 
-pub use program::Program;
+pub use library::{Library, LibraryFile};
+pub use program::{ModuleSources, PackageSources, Program};
 
 /// An identifier, cheap to copy around.
 pub type Name = std::rc::Rc<str>;

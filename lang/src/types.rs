@@ -27,6 +27,8 @@ pub enum TypeKind {
     /// A type parameter, by its place in [`Function::generics`](crate::defs::Function::generics)
     /// or in the parameters of a type definition.
     Param(u32),
+    /// A type that the checker has yet to infer. None outlives the check of its body.
+    Open(u32),
     /// What a closure captured. No expression has this type; closure objects are laid out by it.
     Captures(Vec<(Name, Type)>),
 }
@@ -74,6 +76,9 @@ impl Builtin {
 }
 
 impl Type {
+    /// The most names that a type may take to write out. Types that double reach it quickly.
+    pub const MAX_SIZE: u32 = 1000;
+
     pub const UNIT: Type = Type(0);
     pub const BOOL: Type = Type(1);
     pub const INT: Type = Type(2);
@@ -86,18 +91,69 @@ impl Type {
 
 pub struct Types {
     kinds: IndexSet<TypeKind, hashbrown::DefaultHashBuilder>,
+    measures: Vec<Measure>,
+}
+
+/// What would otherwise take a walk over the whole type to learn.
+#[derive(Clone, Copy)]
+struct Measure {
+    size: u32,
+    is_open: bool,
+}
+
+impl TypeKind {
+    /// The types directly inside this one.
+    pub fn parts(&self) -> impl Iterator<Item = Type> {
+        let (list, last): (&[Type], _) = match self {
+            TypeKind::Named(_, args) => (args, None),
+            TypeKind::Function { params, result, .. } => (params, Some(*result)),
+            _ => (&[], None),
+        };
+        list.iter().copied().chain(last)
+    }
+
+    pub fn map_parts(mut self, mut map: impl FnMut(Type) -> Type) -> TypeKind {
+        let (list, last): (&mut [Type], _) = match &mut self {
+            TypeKind::Named(_, args) => (args, None),
+            TypeKind::Function { params, result, .. } => (params, Some(result)),
+            _ => (&mut [], None),
+        };
+        list.iter_mut().chain(last).for_each(|part| *part = map(*part));
+        self
+    }
 }
 
 impl Default for Types {
     fn default() -> Types {
         let simple = Builtin::ALL[..6].iter().map(|b| TypeKind::Named(b.id(), Vec::new()));
-        Types { kinds: simple.chain([TypeKind::Any, TypeKind::Never]).collect() }
+        let mut types = Types { kinds: IndexSet::default(), measures: Vec::new() };
+        for kind in simple.chain([TypeKind::Any, TypeKind::Never]) {
+            types.intern(kind);
+        }
+        types
     }
 }
 
 impl Types {
     pub fn intern(&mut self, kind: TypeKind) -> Type {
-        Type(self.kinds.insert_full(kind).0 as u32)
+        let (index, is_new) = self.kinds.insert_full(kind);
+        if is_new {
+            let kind = &self.kinds[index];
+            let size = kind.parts().fold(1u32, |size, part| size.saturating_add(self.size(part)));
+            let is_open =
+                matches!(kind, TypeKind::Open(_)) || kind.parts().any(|part| self.is_open(part));
+            self.measures.push(Measure { size, is_open });
+        }
+        Type(index as u32)
+    }
+
+    /// How many names it takes to write `ty` out.
+    pub fn size(&self, ty: Type) -> u32 {
+        self.measures[ty.0 as usize].size
+    }
+
+    pub(crate) fn is_open(&self, ty: Type) -> bool {
+        self.measures[ty.0 as usize].is_open
     }
 
     pub fn kind(&self, ty: Type) -> &TypeKind {
@@ -120,22 +176,13 @@ impl Types {
         if args.is_empty() {
             return ty;
         }
-        let mut kind = self.kind(ty).clone();
-        match &mut kind {
-            TypeKind::Param(index) => return args[*index as usize],
-            TypeKind::Named(_, parts) => self.substitute_all(parts, args),
-            TypeKind::Function { params, result, .. } => {
-                self.substitute_all(params, args);
-                *result = self.substitute(*result, args);
+        match self.kind(ty) {
+            TypeKind::Param(index) => args[*index as usize],
+            kind if kind.parts().next().is_none() => ty,
+            kind => {
+                let kind = kind.clone().map_parts(|part| self.substitute(part, args));
+                self.intern(kind)
             }
-            _ => return ty,
-        }
-        self.intern(kind)
-    }
-
-    fn substitute_all(&mut self, types: &mut [Type], args: &[Type]) {
-        for ty in types {
-            *ty = self.substitute(*ty, args);
         }
     }
 }
