@@ -5,6 +5,7 @@
 
 use crate::defs::{Defs, FunctionId, ModuleId, PackageId, Version};
 use crate::diagnostic::Diagnostic;
+use crate::lower::Lowered;
 use crate::source::{SourceId, Sources};
 use crate::types::Types;
 use crate::{Library, Name, hir};
@@ -14,6 +15,7 @@ pub struct Program {
     pub sources: Sources,
     pub types: Types,
     pub defs: Defs,
+    pub lowered: Lowered,
     pub library: Library,
     pub(crate) version: Version,
 }
@@ -39,6 +41,7 @@ impl Program {
             sources: Sources::default(),
             types: Types::default(),
             defs: Defs::default(),
+            lowered: Lowered::default(),
             library,
             version: Version(0),
         }
