@@ -1,0 +1,47 @@
+//! A machine's quick way from a type to its layout.
+//!
+//! Invariant: a layout is never removed or replaced, so a reference to one lives as long as the cache.
+
+use cove_lang::Program;
+use cove_lang::layout::Layout;
+use cove_lang::types::Type;
+use std::cell::{RefCell, UnsafeCell};
+use std::rc::Rc;
+
+pub struct Layouts {
+    program: Rc<RefCell<Program>>,
+    known: UnsafeCell<Vec<Option<Rc<Layout>>>>,
+}
+
+impl Layouts {
+    pub fn new(program: Rc<RefCell<Program>>) -> Layouts {
+        Layouts { program, known: UnsafeCell::default() }
+    }
+
+    /// The program must not be borrowed: a type that is new here is asked of it.
+    #[inline]
+    pub fn get(&self, ty: Type) -> &Layout {
+        // SAFETY: the only `&mut` to the list is the brief one in `learn`, and what we hand out
+        // points into an `Rc`, which stays put when the list grows.
+        match unsafe { &*self.known.get() }.get(ty.0 as usize) {
+            Some(Some(layout)) => unsafe { &*Rc::as_ptr(layout) },
+            _ => self.learn(ty),
+        }
+    }
+
+    pub fn shared(&self, ty: Type) -> Rc<Layout> {
+        self.program.borrow_mut().layout(ty)
+    }
+
+    #[cold]
+    fn learn(&self, ty: Type) -> &Layout {
+        let (layout, index) = (self.shared(ty), ty.0 as usize);
+        // SAFETY: as in `get`.
+        let known = unsafe { &mut *self.known.get() };
+        if known.len() <= index {
+            known.resize(index + 1, None);
+        }
+        known[index] = Some(layout);
+        self.get(ty)
+    }
+}
