@@ -1,3 +1,8 @@
-//! The Cove library.
+//! The Cove library: its source, the primitives under it, and the Rust side of the host modules.
+//!
+//! It knows nothing of terminals or editors.
 
 pub mod hosts;
+mod library;
+
+pub use library::library;
