@@ -1,11 +1,34 @@
 //! Source text to syntax trees.
 //!
-//! Parsing always gives a tree, and adds what is wrong with it to a list of diagnostics.
+//! Parsing always gives a tree, and adds what is wrong with it to a list of diagnostics. It takes
+//! time in proportion to the text, whatever that is.
 
 pub mod ast;
+mod control;
+mod expr;
+mod highlight;
+mod items;
+mod lexer;
+mod literal;
+mod parser;
+mod string;
+mod token;
+mod types;
+
+pub use highlight::{Class, classify};
+pub use literal::DURATION_UNITS;
+pub use token::RESERVED_WORDS;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceId;
+use parser::Parser;
+
+/// How deeply brackets, blocks, holes and prefix operators may nest.
+pub const MAX_NESTING: usize = 256;
+/// How many operators, method calls or `else if`s may follow each other.
+pub const MAX_CHAIN: usize = 2_000;
+/// After this many errors, the rest of a source is not worth reading.
+const MAX_ERRORS: usize = 100;
 
 /// Who wrote a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,33 +40,41 @@ pub enum Dialect {
 
 /// Parses a whole file.
 pub fn parse_file(
-    _source: SourceId,
-    _text: &str,
-    _dialect: Dialect,
-    _diagnostics: &mut Vec<Diagnostic>,
+    source: SourceId,
+    text: &str,
+    dialect: Dialect,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> ast::File {
-    unimplemented!()
+    let mut parser = Parser::new(source, text, dialect);
+    let file = parser.file();
+    diagnostics.extend(parser.into_errors());
+    file
 }
 
 /// Parses an expression, or several statements, as the inside of a block.
 pub fn parse_statements(
-    _source: SourceId,
-    _text: &str,
-    _diagnostics: &mut Vec<Diagnostic>,
+    source: SourceId,
+    text: &str,
+    diagnostics: &mut Vec<Diagnostic>,
 ) -> ast::Block {
-    unimplemented!()
+    let mut parser = Parser::new(source, text, Dialect::User);
+    let block = parser.loose_statements(None);
+    diagnostics.extend(parser.into_errors());
+    block
 }
 
 /// Parses what was typed at a prompt: uses, items and statements in any order.
-pub fn parse_entry(
-    _source: SourceId,
-    _text: &str,
-    _diagnostics: &mut Vec<Diagnostic>,
-) -> ast::Entry {
-    unimplemented!()
+pub fn parse_entry(source: SourceId, text: &str, diagnostics: &mut Vec<Diagnostic>) -> ast::Entry {
+    let mut parser = Parser::new(source, text, Dialect::User);
+    let mut file = ast::File::default();
+    let block = parser.loose_statements(Some(&mut file));
+    diagnostics.extend(parser.into_errors());
+    ast::Entry { uses: file.uses, items: file.items, block }
 }
 
 /// Whether `text` is the start of an entry that further lines could complete.
-pub fn is_incomplete(_text: &str) -> bool {
-    unimplemented!()
+pub fn is_incomplete(text: &str) -> bool {
+    let mut parser = Parser::new(SourceId(0), text, Dialect::User);
+    parser.loose_statements(Some(&mut ast::File::default()));
+    parser.wants_more()
 }
