@@ -16,6 +16,7 @@ pub mod lower;
 mod library;
 mod naming;
 mod program;
+pub mod report;
 pub mod source;
 pub mod syntax;
 pub mod types;

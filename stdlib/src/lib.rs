@@ -4,5 +4,6 @@
 
 pub mod hosts;
 mod library;
+pub mod package;
 
 pub use library::library;

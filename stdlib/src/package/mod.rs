@@ -1,0 +1,237 @@
+//! Packages on disk: their roots, manifests and modules.
+//!
+//! This is the one place where the compiler's input meets the file system. Nothing here depends on
+//! the current directory unless it is given a relative path.
+
+mod files;
+mod manifest;
+mod target;
+
+use std::path::{Path, PathBuf};
+
+use cove_lang::defs::PackageId;
+use cove_lang::diagnostic::{Diagnostic, has_errors};
+use cove_lang::report::{Renderer, printable};
+use cove_lang::source::{Source, SourceId, Span};
+use cove_lang::{ModuleSources, PackageSources, Program};
+
+pub use files::{MAX_SOURCE_BYTES, read_source};
+pub use manifest::{Manifest, NO_FUEL, Run, parse_duration};
+pub use target::{DEFAULT_GRANTS, Target};
+
+const MANIFEST: &str = "cove.toml";
+/// The directory under the root whose files are policies for the debugger.
+const POLICIES: &str = ".cove";
+
+/// Why a package cannot be used.
+#[derive(Debug)]
+pub enum Error {
+    Message(String),
+    /// At least one is an error. Their spans are in the program that was passed in.
+    Diagnostics(Vec<Diagnostic>),
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Error {
+        Error::Diagnostics(vec![diagnostic])
+    }
+}
+
+impl Error {
+    /// As the command line shows it. Warnings wait until the errors are mended.
+    pub fn render(&self, renderer: Renderer) -> String {
+        match self {
+            Error::Message(message) => format!("error: {}\n", printable(message)),
+            Error::Diagnostics(all) => {
+                let errors: Vec<_> = all.iter().filter(|one| one.is_error()).cloned().collect();
+                format!("{}{} error(s)\n", renderer.diagnostics(&errors), errors.len())
+            }
+        }
+    }
+}
+
+/// Whether each file in `.cove/` is read too, as a module of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Policies {
+    Included,
+    Excluded,
+}
+
+#[derive(Clone, Debug)]
+pub struct Package {
+    /// Canonical. For a one-file package, the directory of the file.
+    pub root: PathBuf,
+    pub manifest: Manifest,
+    /// The file of a one-file package.
+    pub only_file: Option<PathBuf>,
+}
+
+/// A package that is in a program, and has no errors.
+pub struct Checked {
+    pub id: PackageId,
+    pub sources: PackageSources,
+    /// Its warnings and notes.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Checked {
+    pub fn new(program: &mut Program, sources: PackageSources) -> Result<Checked, Error> {
+        match program.add_package(&sources) {
+            (_, diagnostics) if has_errors(&diagnostics) => Err(Error::Diagnostics(diagnostics)),
+            (id, diagnostics) => Ok(Checked { id, sources, diagnostics }),
+        }
+    }
+}
+
+impl Package {
+    /// The package around a directory or a file. A file that is in none is a package by itself.
+    pub fn open(program: &mut Program, path: &Path) -> Result<Package, Error> {
+        let path = absolute(path)?;
+        if files::is_source(&path) && !path.is_dir() {
+            return Package::of_file(program, &path, Policies::Included);
+        }
+        let root = find_root(&path).ok_or_else(|| {
+            let path = path.display();
+            Error::Message(format!("no `{MANIFEST}` found in `{path}` or any parent directory"))
+        })?;
+        Package::at(program, root)
+    }
+
+    fn at(program: &mut Program, root: &Path) -> Result<Package, Error> {
+        let source = add_source(program, root, &root.join(MANIFEST))?;
+        let manifest = Manifest::parse(source, &program.sources[source].text)?;
+        Ok(Package { root: root.into(), manifest, only_file: None })
+    }
+
+    fn of_file(program: &mut Program, file: &Path, policies: Policies) -> Result<Package, Error> {
+        let directory = file.parent().unwrap_or(file);
+        let holds_file = |root: &&Path| {
+            let mut between = directory.ancestors().take_while(|outer| outer != root);
+            let in_module = directory != *root && !between.any(files::is_skipped);
+            in_module || policies == Policies::Included && directory == root.join(POLICIES)
+        };
+        match find_root(directory).filter(holds_file) {
+            Some(root) => Package::at(program, root),
+            None => {
+                let (root, only_file) = (directory.into(), Some(file.into()));
+                Ok(Package { root, manifest: Manifest::default(), only_file })
+            }
+        }
+    }
+
+    /// Reads and checks the whole package.
+    pub fn check(&self, program: &mut Program, policies: Policies) -> Result<Checked, Error> {
+        let sources = self.read(program, policies)?;
+        Checked::new(program, sources)
+    }
+
+    /// Adds the files, as they are now, to the sources of `program`.
+    pub fn read(&self, program: &mut Program, policies: Policies) -> Result<PackageSources, Error> {
+        let (mut modules, mut errors) = (Vec::new(), Vec::new());
+        let groups = match &self.only_file {
+            Some(file) => vec![vec![file.clone()]],
+            None => files::walk(&self.root)?,
+        };
+        for paths in groups {
+            let module = self.read_module(program, &paths)?;
+            errors.extend(self.misplaced(&paths[0], module.files[0]));
+            modules.push(module);
+        }
+        if !errors.is_empty() {
+            return Err(Error::Diagnostics(errors));
+        }
+        if policies == Policies::Included {
+            for path in self.policy_files()? {
+                modules.push(self.read_module(program, &[path])?);
+            }
+        }
+        let mut entries: Vec<_> = self.manifest.runs.iter().map(Run::entry).collect();
+        entries.extend(self.only_file.as_ref().map(|_| "main.main".into()));
+        entries.sort();
+        entries.dedup();
+        Ok(PackageSources { modules, entries })
+    }
+
+    /// The files directly in `.cove/`, in name order. A one-file package has none.
+    pub fn policy_files(&self) -> Result<Vec<PathBuf>, Error> {
+        let directory = self.root.join(POLICIES);
+        if self.only_file.is_some() || !directory.is_dir() {
+            return Ok(Vec::new());
+        }
+        Ok(files::list(&directory)?.sources)
+    }
+
+    fn read_module(
+        &self,
+        program: &mut Program,
+        paths: &[PathBuf],
+    ) -> Result<ModuleSources, Error> {
+        let name = self.module_name(&paths[0]).into();
+        let files = paths.iter().map(|path| add_source(program, &self.root, path));
+        Ok(ModuleSources { name, files: files.collect::<Result<_, _>>()? })
+    }
+
+    /// The module of one of the package's files. That of `.cove/deep.cove` is `.cove.deep`, which
+    /// no other module can be called.
+    pub fn module_name(&self, file: &Path) -> String {
+        if self.only_file.is_some() {
+            return "main".into();
+        }
+        let mut parts = parts(&self.root, &file.with_extension(""));
+        if parts[0] != POLICIES {
+            parts.pop();
+        }
+        parts.join(".")
+    }
+
+    /// The error for a file whose directory cannot be a module.
+    fn misplaced(&self, file: &Path, source: SourceId) -> Option<Diagnostic> {
+        let directories = parts(&self.root, file.parent()?);
+        let span = Span { source, start: 0, end: 0 };
+        if directories.is_empty() && self.only_file.is_none() {
+            let message = "a source file cannot be in the root of its package";
+            let error = Diagnostic::error("cove::package::root_module", span, message);
+            return Some(
+                error.label("this file").help("move it into a directory: that is a module"),
+            );
+        }
+        let bad = directories.iter().find(|name| !is_identifier(name))?;
+        let message = format!("the directory `{bad}` cannot name a module");
+        let error = Diagnostic::error("cove::package::module_name", span, message);
+        let help = "a name is ASCII letters, digits and `_`, and does not start with a digit";
+        Some(error.label("this file is in it").help(help))
+    }
+}
+
+/// The canonical path of a directory. For a file, its own name in the canonical path of its
+/// directory, so that a link to a file belongs where the link is.
+pub fn absolute(path: &Path) -> Result<PathBuf, Error> {
+    let resolve = || match (path.parent(), path.file_name()) {
+        (Some(directory), Some(name)) if !path.metadata()?.is_dir() => {
+            Ok(Path::new(".").join(directory).canonicalize()?.join(name))
+        }
+        _ => path.canonicalize(),
+    };
+    resolve().map_err(|error| files::unreadable(path, error))
+}
+
+fn find_root(directory: &Path) -> Option<&Path> {
+    directory.ancestors().find(|outer| outer.join(MANIFEST).is_file())
+}
+
+/// Reads a file into the sources of `program`, under its path from `root`.
+pub fn add_source(program: &mut Program, root: &Path, path: &Path) -> Result<SourceId, Error> {
+    let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
+    Ok(program.sources.push(Source::new(name, Some(path.into()), &read_source(path)?)))
+}
+
+/// The names along the way from `root` to `path`.
+fn parts(root: &Path, path: &Path) -> Vec<String> {
+    let inside = path.strip_prefix(root).unwrap_or(path);
+    inside.iter().map(|name| name.to_string_lossy().into_owned()).collect()
+}
+
+fn is_identifier(name: &str) -> bool {
+    !name.starts_with(|first: char| first.is_ascii_digit())
+        && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
