@@ -39,6 +39,13 @@ pub struct Table<I, T> {
 }
 
 impl<I: Id, T> Table<I, T> {
+    pub fn filled(len: usize, item: T) -> Self
+    where
+        T: Clone,
+    {
+        Self { items: vec![item; len], id: PhantomData }
+    }
+
     pub fn push(&mut self, item: T) -> I {
         self.items.push(item);
         I::new(self.items.len() - 1)

@@ -37,8 +37,8 @@ show! {
     };
     CallSite: |call, context| format!("{}, ({})", call.dst.show(context), call.args.show(context));
     Op, UnaryOp, Test, bool, u16, u32: |plain, _| format!("{plain:?}");
-    Type: |ty, context| context.program.layout_name(ty);
-    FunctionId: |id, context| context.program.qualified_name(id);
+    Type: |ty, context| context.program.type_name(ty);
+    FunctionId: |id, context| context.program.function_name(id);
     InstanceId: |id, context| context.program.instance_name(id);
     NativeId: |id, context| context.program.lowered.natives[id].name.to_string();
     LiteralId: |id, context| match &context.program.lowered.literals[id] {
@@ -75,7 +75,7 @@ impl Program {
     pub fn instance_name(&self, id: InstanceId) -> String {
         let instance = &self.lowered.instances[id];
         let name = &self.lowered.routines[instance.routine].name;
-        let args: Vec<_> = instance.type_args.iter().map(|&ty| self.layout_name(ty)).collect();
+        let args: Vec<_> = instance.type_args.iter().map(|&ty| self.type_name(ty)).collect();
         if args.is_empty() { name.to_string() } else { format!("{name}<{}>", args.join(", ")) }
     }
 
@@ -107,7 +107,7 @@ impl Program {
         let mut text = String::new();
         let mut next = 0;
         while let Some(&instance) = reached.get_index(next) {
-            let code = self.code(instance, Version(0));
+            let code = self.code(instance, self.version());
             text += if next == 0 { "" } else { "\n" };
             text += &self.list(&code);
             for instr in &code.instrs {

@@ -12,6 +12,7 @@
 //! - Nothing is assumed of a variable across a call or a `Statement` site of user code, where a
 //!   debugger may change it.
 
+pub(crate) mod graph;
 mod instr;
 mod listing;
 mod operand;
@@ -20,6 +21,7 @@ mod verify;
 
 pub use instr::*;
 pub use operand::Operand;
+pub(crate) use operand::run;
 pub(crate) use references::StackMaps;
 
 use crate::Name;

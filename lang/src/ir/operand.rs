@@ -98,3 +98,38 @@ impl CallSite {
         self.args.start as u32 - 1
     }
 }
+
+impl Test {
+    /// The test that holds exactly when this one does not.
+    pub fn negated(self) -> Test {
+        use Test::*;
+        self.partner(&[
+            (Eq, Ne),
+            (Lt, Ge),
+            (Le, Gt),
+            (FloatEq, FloatNe),
+            (FloatLt, FloatNotLt),
+            (FloatLe, FloatNotLe),
+            (FloatGt, FloatNotGt),
+            (FloatGe, FloatNotGe),
+        ])
+    }
+
+    /// The same test, with its operands in the other order.
+    pub fn swapped(self) -> Test {
+        use Test::*;
+        self.partner(&[
+            (Lt, Gt),
+            (Le, Ge),
+            (FloatLt, FloatGt),
+            (FloatLe, FloatGe),
+            (FloatNotLt, FloatNotGt),
+            (FloatNotLe, FloatNotGe),
+        ])
+    }
+
+    fn partner(self, pairs: &[(Test, Test)]) -> Test {
+        let mut both_ways = pairs.iter().flat_map(|&(a, b)| [(a, b), (b, a)]);
+        both_ways.find(|&(test, _)| test == self).map_or(self, |(_, partner)| partner)
+    }
+}

@@ -1,34 +1,54 @@
 //! Names the code that a call runs: routines, their instances, and the implementations of traits.
 
 use crate::Program;
-use crate::defs::{FunctionId, Origin, Owner};
+use crate::defs::{FunctionId, Origin, Owner, Version};
+use crate::hir::{Lambda, LambdaId};
 use crate::ir::{Instance, InstanceId, Routine, RoutineId, Visibility};
-use crate::types::{Type, TypeKind};
+use crate::types::{Builtin, Type, TypeKind};
 
 impl Program {
     pub fn instance_of(&mut self, function: FunctionId, type_args: &[Type]) -> InstanceId {
-        self.instance(function, type_args.to_vec(), false)
+        let (routine, type_args) = (self.routine_of(function), type_args.to_vec());
+        self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
     }
 
     /// What `CallDyn` runs for `method` when the box holds a `boxed`.
     pub fn dyn_instance(&mut self, method: FunctionId, boxed: Type) -> InstanceId {
         let (function, type_args) = self.implementation(method, vec![boxed]);
-        self.instance(function, type_args, true)
-    }
-
-    fn instance(
-        &mut self,
-        function: FunctionId,
-        type_args: Vec<Type>,
-        boxed_self: bool,
-    ) -> InstanceId {
         let routine = self.routine_of(function);
-        self.lowered.instances.intern(Instance { routine, type_args, boxed_self })
+        self.lowered.instances.intern(Instance { routine, type_args, boxed_self: true })
     }
 
     pub fn routine_of(&mut self, function: FunctionId) -> RoutineId {
-        let (name, visibility) = (self.qualified_name(function).into(), self.visibility(function));
-        self.lowered.routines.intern(Routine { function, lambda: None, name, visibility })
+        if let Some(&routine) = self.lowered.routine_ids.get(&function) {
+            return routine;
+        }
+        let (name, visibility) = (self.function_name(function).into(), self.visibility(function));
+        let routine =
+            self.lowered.routines.intern(Routine { function, lambda: None, name, visibility });
+        self.lowered.routine_ids.insert(function, routine);
+        routine
+    }
+
+    /// A closure in the body that `function` was given at `version`.
+    pub(super) fn closure_instance(
+        &mut self,
+        function: FunctionId,
+        (version, id): (Version, LambdaId),
+        lambda: &Lambda,
+        type_args: &[Type],
+    ) -> InstanceId {
+        let outer = self.routine_of(function);
+        let Routine { name, visibility, .. } = &self.lowered.routines[outer];
+        let name = format!("{name}.{}", lambda.name.as_deref().unwrap_or("<closure>")).into();
+        let routine =
+            Routine { function, lambda: Some((version, id)), name, visibility: *visibility };
+        let (routine, type_args) = (self.lowered.routines.intern(routine), type_args.to_vec());
+        self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
+    }
+
+    pub(super) fn routine(&self, instance: InstanceId) -> &Routine {
+        &self.lowered.routines[self.lowered.instances[instance].routine]
     }
 
     /// For a trait's method on a declared type, that type's own. Anything else is itself.
@@ -37,11 +57,10 @@ impl Program {
         function: FunctionId,
         args: Vec<Type>,
     ) -> (FunctionId, Vec<Type>) {
-        let declared = &self.defs.functions[function];
-        if let Owner::Trait(_) = declared.owner
+        if let Owner::Trait(_) = self.defs.functions[function].owner
             && let TypeKind::Named(id, own_args) = self.types.kind(args[0])
-            && let Some(&own) = self.defs.types[*id].functions.get(&declared.name)
-            && let Owner::Type(_) = self.defs.functions[own].owner
+            && let Some(own) = self.defs.implementation(*id, function)
+            && own != function
         {
             return (own, own_args.clone());
         }
@@ -52,29 +71,27 @@ impl Program {
         self.defs.modules[self.defs.functions[function].module].origin
     }
 
-    /// A builtin is a frame only if a program can hand it a function, which then has a caller.
-    fn visibility(&self, id: FunctionId) -> Visibility {
-        let function = &self.defs.functions[id];
+    /// Whether a parameter is passed as a place. The `var self` of a builtin type is only a handle.
+    pub(super) fn by_reference(&self, function: FunctionId, index: usize) -> bool {
+        let function = &self.defs.functions[function];
+        let of_builtin = matches!(function.owner, Owner::Type(id) if Builtin::of(id).is_some());
+        let param = &function.params[index];
+        param.is_var && !(of_builtin && &*param.name == "self")
+    }
+
+    /// Whether a builtin runs a function that the program hands it.
+    pub(super) fn calls_back(&self, function: FunctionId) -> bool {
+        let function = &self.defs.functions[function];
         let is_function = |ty| matches!(self.types.kind(ty), TypeKind::Function { .. });
-        let calls_back = function.exported && function.params.iter().any(|p| is_function(p.ty));
-        match self.origin(id) {
-            _ if !function.has_body => Visibility::Hidden,
-            Origin::Builtin if !calls_back => Visibility::Hidden,
+        function.exported && function.params.iter().any(|param| is_function(param.ty))
+    }
+
+    fn visibility(&self, function: FunctionId) -> Visibility {
+        match self.origin(function) {
+            _ if !self.defs.functions[function].has_body => Visibility::Hidden,
+            Origin::Builtin if !self.calls_back(function) => Visibility::Hidden,
             Origin::User(_) => Visibility::User,
             _ => Visibility::Library,
         }
-    }
-
-    /// `module.name` or `module.Type.method`. The prelude's names have no module.
-    pub(crate) fn qualified_name(&self, id: FunctionId) -> String {
-        let function = &self.defs.functions[id];
-        let module = &self.defs.modules[function.module];
-        let owner = match function.owner {
-            Owner::Module => None,
-            Owner::Type(owner) => Some(&*self.defs.types[owner].name),
-            Owner::Trait(owner) => Some(&*self.defs.traits[owner].name),
-        };
-        let module = (module.origin != Origin::Builtin).then_some(&*module.name);
-        [module, owner, Some(&function.name)].into_iter().flatten().collect::<Vec<_>>().join(".")
     }
 }

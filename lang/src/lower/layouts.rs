@@ -15,9 +15,6 @@ pub(super) const TOO_LARGE: u32 = 1 << 16;
 /// How deep structs and enums may lie inside one another.
 const MAX_NESTING: u32 = 256;
 
-/// Where the name of a type is cut. Polymorphic recursion can double it at each call.
-const MAX_NAME: usize = 400;
-
 /// The words laid out so far, and whether each is a reference.
 type Words = Vec<bool>;
 
@@ -30,7 +27,7 @@ impl Program {
         if let Some(Some(layout)) = self.lowered.layouts.get(ty.0 as usize) {
             return layout.clone();
         }
-        let name = self.layout_name(ty).into();
+        let name = self.type_name(ty).into();
         let layout = Rc::new(match self.shape(ty, depth) {
             Some((shape, words)) => {
                 let references = (0..).zip(&words).filter(|(_, is)| **is).map(|(at, _)| at);
@@ -177,48 +174,6 @@ impl Program {
             cases.push(Variant { name, payload });
         }
         Some((Shape::Enum(Choice { qualified, cases }), words))
-    }
-
-    /// A concrete type as source would write it, cut short if it is very long.
-    pub(crate) fn layout_name(&self, ty: Type) -> String {
-        let mut name = String::new();
-        self.write_name(ty, &mut name);
-        name
-    }
-
-    fn write_name(&self, ty: Type, name: &mut String) {
-        let list = |open: &str, types: &[Type], close: &str, name: &mut String| {
-            *name += open;
-            for (index, &ty) in types.iter().enumerate() {
-                *name += if index == 0 { "" } else { ", " };
-                self.write_name(ty, name);
-            }
-            *name += close;
-        };
-        match self.types.kind(ty) {
-            _ if name.len() > MAX_NAME => *name += "…",
-            TypeKind::Named(id, args) => {
-                let def = &self.defs.types[*id];
-                let module = &self.defs.modules[def.module];
-                if module.origin == Origin::Host {
-                    name.extend([&module.name, "."]);
-                }
-                *name += &def.name;
-                if !args.is_empty() {
-                    list("<", args, ">", name);
-                }
-            }
-            TypeKind::Function { params, result, is_async } => {
-                list(if *is_async { "async fn(" } else { "fn(" }, params, ")", name);
-                if *result != Type::UNIT {
-                    list(" -> ", &[*result], "", name);
-                }
-            }
-            TypeKind::Dyn(id) => name.extend(["dyn ", &self.defs.traits[*id].name]),
-            TypeKind::Any => *name += "Any",
-            TypeKind::Captures(_) => *name += "captures",
-            _ => *name += "Never",
-        }
     }
 }
 

@@ -1,0 +1,304 @@
+//! Calls: evaluating arguments, and choosing between an instruction, an inlined body and a real call.
+
+use super::builder::{Builder, Dest, Value};
+use super::frames::{Frame, var_mask};
+use super::places::{Access, Place};
+use crate::defs::{FunctionId, Origin, Owner};
+use crate::event::Event;
+use crate::hir::{Argument, Callee, Expr};
+use crate::ir::*;
+use crate::types::{Builtin, Type, TypeKind};
+
+/// An argument, from the source or made up by lowering.
+#[derive(Clone, Copy)]
+pub(super) enum Arg<'a> {
+    Value(&'a Expr),
+    Var(&'a Expr),
+    Default,
+    /// Already evaluated. It suits a `var` parameter too.
+    Place(Place),
+}
+
+impl From<Value> for Arg<'_> {
+    fn from(value: Value) -> Self {
+        Arg::Place(Place::of(value, Access::Immutable))
+    }
+}
+
+/// Evaluated arguments. The first few may have been left in place; the others lie in a row, after a
+/// free slot for the return address.
+pub(super) struct Arguments {
+    /// Where each value is, or the place that a `var` argument names.
+    pub places: Vec<Place>,
+    pub row: Srcs,
+    /// The slots of the row that are still to be given the address of a place.
+    addresses: Vec<(u16, Place)>,
+}
+
+impl Builder<'_> {
+    pub fn call(&mut self, callee: &Callee, arguments: &[Argument], ty: Type, dest: Dest) {
+        let args = arguments.iter().map(|argument| match argument {
+            Argument::Value(value) => Arg::Value(value),
+            Argument::Var(place) => Arg::Var(place),
+            Argument::Default => Arg::Default,
+        });
+        let args: Vec<_> = args.collect();
+        match callee {
+            Callee::Value(closure) => self.call_value(closure, &args, ty, dest),
+            Callee::Function(function, type_args) => {
+                let type_args = type_args.iter().map(|&ty| self.ty(ty)).collect();
+                let (function, type_args) = self.program.implementation(*function, type_args);
+                match self.builtin_event(function) {
+                    Some(event) => self.call_builtin(function, type_args, args, dest, event),
+                    None => self.invoke(function, type_args, &args, dest),
+                }
+            }
+        }
+    }
+
+    /// Calls a function of the prelude on behalf of some construct of the language.
+    pub fn call_prelude(&mut self, name: &str, type_args: &[Type], args: &[Arg], dest: Dest) {
+        let function = self.prelude_function(name);
+        self.within(self.span, |b| b.invoke(function, type_args.to_vec(), args, dest));
+    }
+
+    /// The same, with the result in a new temporary.
+    pub fn prelude(&mut self, name: &str, type_args: &[Type], values: &[Value]) -> Value {
+        let function = self.prelude_function(name);
+        let ty = self.result_of(function, type_args);
+        let out = self.temporary(ty);
+        let args: Vec<_> = values.iter().map(|&value| value.into()).collect();
+        self.call_prelude(name, type_args, &args, Dest::Slot(out.slot));
+        out
+    }
+
+    pub fn prelude_function(&mut self, name: &str) -> FunctionId {
+        self.program.library_function(name).unwrap_or_else(|| panic!("the prelude lacks `{name}`"))
+    }
+
+    fn builtin_event(&mut self, function: FunctionId) -> Option<Event> {
+        let in_prelude = |function| self.program.origin(function) == Origin::Builtin;
+        if !in_prelude(function) || in_prelude(self.frame.routine.function) {
+            return None;
+        }
+        let routine = self.program.routine_of(function);
+        Event::of_builtin(&self.program.lowered.routines[routine].name)
+    }
+
+    fn call_builtin(
+        &mut self,
+        function: FunctionId,
+        type_args: Vec<Type>,
+        mut args: Vec<Arg>,
+        dest: Dest,
+        event: Event,
+    ) {
+        use Event::*;
+        let routine = self.program.routine_of(function);
+        let name = Some(self.program.lowered.routines[routine].name.clone());
+        let reads = matches!(event, ArrayRead | VectorRead | MapRead | SetRead | StringRead);
+        if !reads && !matches!(event, VectorSet | VectorPush | VectorPop | VectorRemove) {
+            let ty = self.result_of(function, &type_args);
+            let out = self.destination(dest, ty);
+            self.invoke(function, type_args, &args, Dest::Slot(out.slot));
+            return self.site(event, Some(out.subject()), name);
+        }
+        for arg in &mut args {
+            *arg = Arg::Place(self.settle(*arg));
+        }
+        let Arg::Place(receiver) = args[0] else { return };
+        let subject = Some(self.read(receiver, Access::Immutable).subject());
+        if reads {
+            self.site(event, subject, name);
+            self.invoke(function, type_args, &args, dest);
+        } else {
+            self.invoke(function, type_args, &args, dest);
+            self.site(event, subject, name);
+        }
+    }
+
+    /// Evaluates an argument that is passed by value, to slots that nothing can change.
+    fn settle(&mut self, arg: Arg) -> Place {
+        let place = match arg {
+            Arg::Value(expr) | Arg::Var(expr) => self.locate(expr),
+            Arg::Place(place) => place,
+            Arg::Default => Place::of(Value::UNIT, Access::Owned),
+        };
+        Place {
+            function: place.function,
+            ..Place::of(self.read(place, Access::Immutable), Access::Immutable)
+        }
+    }
+
+    /// The type of a call of `function`.
+    pub fn result_of(&mut self, function: FunctionId, type_args: &[Type]) -> Type {
+        let function = &self.program.defs.functions[function];
+        let is_async = function.is_async;
+        let result = self.program.types.substitute(function.result, type_args);
+        if is_async { self.builtin(Builtin::Task, &[result]) } else { result }
+    }
+
+    pub fn destination(&mut self, dest: Dest, ty: Type) -> Value {
+        match dest {
+            Dest::Slot(slot) => self.value_at(slot, ty),
+            _ => self.temporary(ty),
+        }
+    }
+
+    /// Calls a declared function. `dest` is never `Return`.
+    pub fn invoke(&mut self, function: FunctionId, type_args: Vec<Type>, args: &[Arg], dest: Dest) {
+        let declared = &self.program.defs.functions[function];
+        let (has_body, of_trait) = (declared.has_body, matches!(declared.owner, Owner::Trait(_)));
+        if of_trait && self.program.origin(function) == Origin::Builtin {
+            return self.call_prelude("snapshotOf", &type_args, args, dest);
+        }
+        let instance = self.program.instance_of(function, &type_args);
+        let parameters = self.program.parameters(function, &type_args);
+        if !self.marks_agree(&parameters, args) {
+            return self.refuse_marks(function, args);
+        }
+        let ty = self.result_of(function, &type_args);
+        if of_trait && matches!(self.program.types.kind(type_args[0]), TypeKind::Dyn(_)) {
+            let out = self.destination(dest, ty);
+            let arguments = self.arguments(Some(instance), &parameters, args, 1);
+            let receiver = self.read(arguments.places[0], Access::Immutable);
+            let call = self.pass(&arguments, Some(receiver), out);
+            return self.write(Instr::CallDyn { call, method: function }, ty);
+        }
+        if !has_body {
+            return self.primitive(instance, &parameters, args, ty, dest);
+        }
+        let out = self.destination(dest, ty);
+        match self.worth_inlining(instance, args) {
+            Some(frame) => self.inline(frame, &parameters, args, None, out),
+            None => {
+                let arguments = self.arguments(Some(instance), &parameters, args, 0);
+                self.real_call(instance, &arguments, out);
+            }
+        }
+    }
+
+    pub fn real_call(&mut self, callee: InstanceId, arguments: &Arguments, out: Value) {
+        let call = self.pass(arguments, None, out);
+        self.write(Instr::Call { call, callee }, out.ty);
+    }
+
+    fn marks_agree(&self, parameters: &[(Type, bool)], args: &[Arg]) -> bool {
+        parameters.iter().zip(args).all(|(&(_, by_reference), arg)| match arg {
+            Arg::Value(_) | Arg::Default => !by_reference,
+            Arg::Var(_) => by_reference,
+            Arg::Place(_) => true,
+        })
+    }
+
+    fn refuse_marks(&mut self, function: FunctionId, args: &[Arg]) {
+        for arg in args {
+            if let Arg::Value(value) = arg {
+                self.expr(value, Dest::Discard);
+            }
+        }
+        let name = self.program.function_name(function);
+        self.fault(&format!("this call and `{name}` disagree about which arguments are `var`"));
+    }
+
+    fn call_value(&mut self, closure: &Expr, args: &[Arg], ty: Type, dest: Dest) {
+        let place = self.locate(closure);
+        let closure = self.read(place, Access::Immutable);
+        let out = self.destination(dest, ty);
+        let TypeKind::Function { params, .. } = self.program.types.kind(closure.ty) else { return };
+        let parameters = params.iter().zip(args).map(|(&ty, arg)| (ty, matches!(arg, Arg::Var(_))));
+        let parameters: Vec<_> = parameters.collect();
+        if let Some(frame) = place.function.and_then(|known| self.worth_inlining_callback(known))
+            && frame.parameters(self.program) == parameters
+        {
+            return self.inline(frame, &parameters, args, Some(closure), out);
+        }
+        let arguments = self.arguments(None, &parameters, args, 0);
+        let call = self.pass(&arguments, Some(closure), out);
+        let var_args = var_mask(parameters.iter().map(|&(_, is_var)| is_var));
+        self.write(Instr::CallClosure { call, var_args }, ty);
+    }
+
+    /// Evaluates arguments from left to right, and then defaults. The first `in_place` may stay
+    /// where they are, and if they are `var` they get no address.
+    pub fn arguments(
+        &mut self,
+        callee: Option<InstanceId>,
+        parameters: &[(Type, bool)],
+        args: &[Arg],
+        in_place: usize,
+    ) -> Arguments {
+        let (mut places, mut addresses) = (Vec::new(), Vec::new());
+        let mut start = None;
+        for (index, (&(ty, by_reference), &arg)) in parameters.iter().zip(args).enumerate() {
+            let in_row = index >= in_place;
+            if in_row {
+                start.get_or_insert_with(|| self.reserve(1) + 1);
+            }
+            places.push(match arg {
+                Arg::Var(expr) => self.target(expr).0,
+                Arg::Place(place) if by_reference => place,
+                Arg::Default => Place::of(self.temporary(ty), Access::Immutable),
+                _ if !in_row => match self.settle(arg) {
+                    place if place.ty == ty => place,
+                    _never => Place::of(self.temporary(ty), Access::Immutable),
+                },
+                Arg::Value(expr) => {
+                    let value = self.temporary(ty);
+                    self.expr(expr, Dest::Slot(value.slot));
+                    Place::of(value, Access::Immutable)
+                }
+                Arg::Place(place) => {
+                    let value = self.temporary(ty);
+                    self.fetch(value.slot, place);
+                    Place::of(value, Access::Immutable)
+                }
+            });
+            if by_reference && in_row {
+                addresses.push((self.reserve(1), places[index]));
+            }
+        }
+        let start = start.unwrap_or_else(|| self.reserve(1) + 1);
+        let row = Srcs { start, len: self.top.saturating_sub(start) };
+        if let Some(callee) = callee.filter(|_| args.iter().any(|arg| matches!(arg, Arg::Default)))
+        {
+            self.defaults(callee, args, &places);
+        }
+        Arguments { places, row, addresses }
+    }
+
+    /// Evaluates the defaults that a call needs, in the callee's context but as part of the call.
+    fn defaults(&mut self, callee: InstanceId, args: &[Arg], places: &[Place]) {
+        let mut frame = match Frame::new(self.program, callee, self.version) {
+            Ok(frame) => frame,
+            Err(why) => return self.fault(&why),
+        };
+        (frame.visibility, frame.blame) = (Visibility::Hidden, Some(self.position().span));
+        let body = frame.body.clone();
+        frame.locals.extend(body.params.iter().copied().zip(places.iter().copied()));
+        if self.callers.len() > super::inline::MAX_DEPTH * 2 {
+            return self.fail("this default argument needs itself".into());
+        }
+        self.in_frame(frame, |b| {
+            b.depend_on_frame();
+            for ((arg, place), default) in args.iter().zip(places).zip(&body.defaults) {
+                if let (Arg::Default, Home::Slot(slot), Some(default)) = (arg, place.home, default)
+                {
+                    b.expr(default, Dest::Slot(slot));
+                }
+            }
+        });
+    }
+
+    /// Completes the row of arguments, with the addresses of places and then `object`.
+    pub fn pass(&mut self, arguments: &Arguments, object: Option<Value>, out: Value) -> CallSite {
+        arguments.addresses.iter().for_each(|&(slot, place)| self.address(slot, place));
+        let mut args = arguments.row;
+        if let Some(object) = object {
+            let slot = self.reserve(1);
+            self.copy(slot, object);
+            args.len = self.top.saturating_sub(args.start);
+        }
+        CallSite { dst: out.dsts(), args, depth: self.scopes[self.scope].depth }
+    }
+}
