@@ -5,5 +5,7 @@
 pub mod hosts;
 mod library;
 pub mod package;
+mod primitives;
 
 pub use library::library;
+pub use primitives::PRIMITIVES;

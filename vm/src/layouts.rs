@@ -2,6 +2,7 @@
 //!
 //! Invariant: a layout is never removed or replaced, so a reference to one lives as long as the cache.
 
+use crate::value::Suspects;
 use cove_lang::Program;
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
@@ -11,11 +12,12 @@ use std::rc::Rc;
 pub struct Layouts {
     program: Rc<RefCell<Program>>,
     known: UnsafeCell<Vec<Option<Rc<Layout>>>>,
+    pub(crate) suspects: Suspects,
 }
 
 impl Layouts {
     pub fn new(program: Rc<RefCell<Program>>) -> Layouts {
-        Layouts { program, known: UnsafeCell::default() }
+        Layouts { program, known: UnsafeCell::default(), suspects: Suspects::default() }
     }
 
     /// The program must not be borrowed: a type that is new here is asked of it.

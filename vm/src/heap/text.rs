@@ -118,6 +118,16 @@ impl Text {
         unsafe { std::str::from_utf8_unchecked(self.bytes()) }
     }
 
+    /// The eight bytes before offset `end`, as a big-endian number. Any of them that come before this
+    /// string mean nothing.
+    #[inline]
+    pub(crate) fn word_before(self, end: usize) -> u64 {
+        assert!(end <= self.len());
+        let start = self.buffer.byte_pointer(self.start() + end).wrapping_sub(8);
+        // SAFETY: the bytes of a buffer follow its head, which is longer than a word.
+        u64::from_be_bytes(unsafe { start.cast::<[u8; 8]>().read() })
+    }
+
     /// O(1), and true only if the whole buffer is ASCII: then a byte is a character.
     #[inline]
     pub fn is_known_ascii(self) -> bool {

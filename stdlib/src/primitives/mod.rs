@@ -1,0 +1,24 @@
+//! The prelude's functions that have no body, apart from those that are instructions and those that
+//! the VM's scheduler supplies.
+//!
+//! Invariant: no argument aborts the process. What might be huge is measured before it is built, so a
+//! result that could never fit is the out-of-memory fault.
+
+mod bytes;
+mod compiler;
+mod maps;
+mod numbers;
+mod sequences;
+mod strings;
+
+use cove_vm::native::Primitives;
+
+/// Every table of primitives, for a machine to bind by name.
+pub const PRIMITIVES: &[Primitives] = &[
+    bytes::BYTES,
+    compiler::COMPILER,
+    maps::MAPS,
+    numbers::NUMBERS,
+    sequences::SEQUENCES,
+    strings::STRINGS,
+];

@@ -1,0 +1,134 @@
+//! `String`, by characters.
+//!
+//! Every piece of a string shares its buffer. In an ASCII buffer a position is a byte offset; in any
+//! other it is counted from the start of the string.
+
+use super::sequences::clamp;
+use cove_lang::types::Type;
+use cove_vm::heap::{Array, Heap, Text};
+use cove_vm::native::Call;
+use cove_vm::{Halt, primitives};
+use memchr::{memchr, memchr_iter, memmem};
+
+primitives! { STRINGS, call;
+    "String.length"(text: Text) { length(text) }
+    "String.chars"(text: Text) {
+        let characters = text.as_str().char_indices();
+        array_of(call, length(text), characters.map(|(at, it)| text.slice(at, at + it.len_utf8())))?
+    }
+    "String.words"(text: Text) {
+        let words = || text.as_str().split_ascii_whitespace();
+        array_of(call, words().count(), words().map(|word| text.part(word)))?
+    }
+    "String.split"(text: Text, separator: &str) {
+        if separator.is_empty() {
+            return Err(Halt::fault("`String.split` cannot use an empty `separator`"));
+        }
+        array_of(call, occurrences(text, separator) + 1, split(text, separator))?
+    }
+    "String.join"(separator: &str, parts: Array) {
+        let parts = || parts.elements(2).chunks_exact(2).map(Text::read);
+        let bytes = parts().map(|part| part.len() + separator.len()).sum::<usize>();
+        join(call.heap(), bytes.saturating_sub(separator.len()), parts(), separator)?
+    }
+    "String.slice"(text: Text, from: i64, to: i64) {
+        let range = clamp(from, to, text.len());
+        let rest = text.slice(offset_of(text, range.start), text.len());
+        rest.slice(0, offset_of(rest, range.len()))
+    }
+    "String.trim"(text: Text) { text.part(text.as_str().trim()) }
+    "String.contains"(text: Text, wanted: &str) { find(text, wanted).is_some() }
+    "String.startsWith"(text: &str, prefix: &str) { text.starts_with(prefix) }
+    "String.endsWith"(text: &str, suffix: &str) { text.ends_with(suffix) }
+    "String.indexOf"(text: Text, wanted: &str) { find(text, wanted).map(|at| length(text.slice(0, at))) }
+    "String.replace"(text: Text, old: &str, new: &str) {
+        if old.is_empty() {
+            return Err(Halt::fault("`String.replace` cannot use an empty `old`"));
+        }
+        match occurrences(text, old) {
+            0 => text,
+            count => join(call.heap(), text.len() - count * old.len() + count * new.len(), split(text, old), new)?,
+        }
+    }
+    "String.toUpper"(text: Text) { recase(call.heap(), text, u8::is_ascii_lowercase, str::to_uppercase)? }
+    "String.toLower"(text: Text) { recase(call.heap(), text, u8::is_ascii_uppercase, str::to_lowercase)? }
+}
+
+fn length(text: Text) -> usize {
+    if text.is_known_ascii() { text.len() } else { text.as_str().chars().count() }
+}
+
+/// The byte offset of the character at `position`, or of the end.
+fn offset_of(text: Text, position: usize) -> usize {
+    if text.is_known_ascii() || position == 0 {
+        return position.min(text.len());
+    }
+    let mut characters = text.as_str().chars();
+    characters.nth(position - 1);
+    text.len() - characters.as_str().len()
+}
+
+fn find(text: Text, wanted: &str) -> Option<usize> {
+    match *wanted.as_bytes() {
+        [byte] => memchr(byte, text.bytes()),
+        _ => memmem::find(text.bytes(), wanted.as_bytes()),
+    }
+}
+
+fn occurrences(text: Text, separator: &str) -> usize {
+    match *separator.as_bytes() {
+        [byte] => memchr_iter(byte, text.bytes()).count(),
+        _ => split(text, separator).count() - 1,
+    }
+}
+
+/// The parts around each `separator`, which is not empty.
+fn split(text: Text, separator: &str) -> impl Iterator<Item = Text> {
+    let mut unread = Some(text);
+    std::iter::from_fn(move || {
+        let rest = unread.take()?;
+        let Some(at) = find(rest, separator) else { return Some(rest) };
+        unread = Some(rest.slice(at + separator.len(), rest.len()));
+        Some(rest.slice(0, at))
+    })
+}
+
+/// `parts` with `separator` between them, which comes to so many `bytes`.
+fn join(
+    heap: &mut Heap,
+    bytes: usize,
+    parts: impl Iterator<Item = Text>,
+    separator: &str,
+) -> Result<Text, Halt> {
+    let mut joined = heap.text_with_capacity(bytes)?;
+    for (index, part) in parts.enumerate() {
+        if index > 0 && !separator.is_empty() {
+            joined = heap.append(joined, separator.as_bytes())?;
+        }
+        joined = heap.append(joined, part.bytes())?;
+    }
+    Ok(joined)
+}
+
+/// `convert(text)`. ASCII text with no letter that `changes` is left as it is.
+fn recase(
+    heap: &mut Heap,
+    text: Text,
+    changes: impl Fn(&u8) -> bool,
+    convert: fn(&str) -> String,
+) -> Result<Text, Halt> {
+    let is_unchanged = text.bytes().iter().all(|byte| byte.is_ascii() && !changes(byte));
+    if is_unchanged { Ok(text) } else { heap.new_text(&convert(text.as_str())) }
+}
+
+fn array_of(
+    call: &mut Call,
+    count: usize,
+    parts: impl Iterator<Item = Text>,
+) -> Result<Array, Halt> {
+    let array = call.machine.heap.blank_array(call.layouts.get(Type::STRING), count)?;
+    for (element, part) in array.elements_mut(2).chunks_exact_mut(2).zip(parts) {
+        element.copy_from_slice(&part.words());
+    }
+    Ok(array)
+}

@@ -1,0 +1,139 @@
+//! What a key, and a value that crosses between tasks, must not hold.
+//!
+//! Both rules are about values, not types: `None` is a good key of type `Option<Float>`. But most
+//! types have no value that could break them, and those are never walked.
+
+use super::Parts;
+use crate::fault::Halt;
+use crate::layouts::Layouts;
+use crate::native::Value;
+use cove_lang::layout::{Layout, Record, RecordKind, Shape};
+use cove_lang::types::Type;
+use hashbrown::HashSet;
+use std::cell::RefCell;
+
+/// A generic type can lead to ever larger ones. Past this many, we leave it to the value.
+const MAX_TYPES_SEARCHED: usize = 1000;
+
+/// Faults unless `key` can be one. `operation` is such as `Map.get`, and `role` such as `map key`.
+#[inline]
+pub fn check_key(layouts: &Layouts, key: Value, operation: &str, role: &str) -> Result<(), Halt> {
+    if matches!(key.layout.shape, Shape::Int | Shape::String) {
+        return Ok(());
+    }
+    match Rule::Key.offence(layouts, key) {
+        None => Ok(()),
+        Some(offence) => {
+            Err(Halt::fault(format!("`{operation}` cannot use {offence} as a {role}")))
+        }
+    }
+}
+
+/// Faults if `value` holds something that cannot cross between tasks. `crossing` completes the
+/// sentence "a `Vector` cannot ...", as "be captured by a spawned task" does. Called at every
+/// `spawn` and `lock`, so it is O(1) for a type that cannot hold such a thing.
+pub fn check_task_safe(layouts: &Layouts, value: Value, crossing: &str) -> Result<(), Halt> {
+    match Rule::TaskSafety.offence(layouts, value) {
+        None => Ok(()),
+        Some(offence) => Err(Halt::fault(format!("{offence} cannot {crossing}"))),
+    }
+}
+
+/// Remembers, for each type and rule, whether some value of the type might break the rule.
+#[derive(Default)]
+pub(crate) struct Suspects(RefCell<Vec<[Option<bool>; 2]>>);
+
+#[derive(Clone, Copy)]
+enum Rule {
+    Key,
+    TaskSafety,
+}
+
+impl Rule {
+    fn forbids(self, layout: &Layout) -> bool {
+        match (self, &layout.shape) {
+            (_, Shape::Vector(_) | Shape::Bytes | Shape::Task(_) | Shape::Scope) => true,
+            (Rule::Key, Shape::Float | Shape::Function | Shape::Shared(_)) => true,
+            (_, Shape::Struct(Record { kind: RecordKind::Resource { task_safe }, .. })) => {
+                matches!(self, Rule::Key) || !task_safe
+            }
+            _ => false,
+        }
+    }
+
+    /// The first part of `value` that breaks the rule, in words: "a `Float` inside `size.width`".
+    fn offence<'a>(self, layouts: &'a Layouts, mut value: Value<'a>) -> Option<String> {
+        let mut path: Vec<Parts> = Vec::new();
+        loop {
+            if self.suspects(layouts, value.layout) {
+                if self.forbids(value.layout) {
+                    return Some(describe(value.layout, &path));
+                }
+                path.push(Parts::of(layouts, value));
+            }
+            value = loop {
+                match path.last_mut()?.next() {
+                    Some(part) => break part,
+                    None => path.pop(),
+                };
+            };
+        }
+    }
+
+    fn suspects(self, layouts: &Layouts, layout: &Layout) -> bool {
+        let (mut known, index) = (layouts.suspects.0.borrow_mut(), layout.ty.0 as usize);
+        if known.len() <= index {
+            known.resize(index + 1, [None; 2]);
+        }
+        *known[index][self as usize].get_or_insert_with(|| self.search_types(layouts, layout.ty))
+    }
+
+    #[cold]
+    fn search_types(self, layouts: &Layouts, start: Type) -> bool {
+        let (mut waiting, mut seen) = (vec![start], HashSet::new());
+        while let Some(ty) = waiting.pop() {
+            let layout = layouts.get(ty);
+            match &layout.shape {
+                _ if !seen.insert(ty) => {}
+                _ if self.forbids(layout) || seen.len() > MAX_TYPES_SEARCHED => return true,
+                Shape::Boxed | Shape::Function => return true,
+                Shape::Struct(record) => waiting.extend(record.fields.iter().map(|field| field.ty)),
+                Shape::Enum(choice) => {
+                    let payloads = choice.cases.iter().flat_map(|case| &case.payload);
+                    waiting.extend(payloads.map(|payload| payload.ty));
+                }
+                // The keys of a map or a set were checked as they went in.
+                Shape::Array(part) | Shape::Map(_, part) => waiting.push(*part),
+                _ => {}
+            }
+        }
+        false
+    }
+}
+
+fn describe(culprit: &Layout, mut path: &[Parts]) -> String {
+    let name = match culprit.shape {
+        Shape::Function => &culprit.name,
+        // Users know these bytes only as the struct around them.
+        Shape::Bytes => {
+            path.split_off_last().map_or(&culprit.name, |parts| &parts.whole().layout.name)
+        }
+        _ => culprit.name.split('<').next().unwrap_or_default(),
+    };
+    match path.iter().map(step).collect::<String>().trim_start_matches('.') {
+        "" => format!("a `{name}`"),
+        path => format!("a `{name}` inside `{path}`"),
+    }
+}
+
+/// How the part that was taken last is reached from the whole.
+fn step(parts: &Parts) -> String {
+    let (whole, index) = (parts.whole(), parts.taken() - 1);
+    match &whole.layout.shape {
+        Shape::Struct(record) => format!(".{}", record.fields[index].name),
+        Shape::Enum(choice) => format!(".{}({index})", choice.cases[whole.get::<usize>()].name),
+        Shape::Array(_) => format!("[{index}]"),
+        Shape::Map(..) => format!(".values()[{}]", index / 2),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,319 @@
+//! `Map` and `Set`: persistent B+ trees in the heap. A set is a map to `()`.
+//!
+//! A change copies the pages on one path from the root and shares all the others. A page keeps its
+//! keys in a node of their own, which is copied only when they change.
+//!
+//! Invariants:
+//! - The empty tree is the null reference. No page is empty, and all leaves are equally deep.
+//! - A page that outgrows [`MAX_KEYS`] is split, but pages are never merged: one goes only when it has
+//!   emptied. So depth is logarithmic in the number of keys ever added, and recursing by it is safe.
+//! - Every key has passed [`check_key`](super::check_key).
+
+mod keys;
+mod page;
+
+use crate::copy_words;
+use crate::fault::Halt;
+use crate::heap::Heap;
+use crate::layouts::Layouts;
+use crate::native::{Give, Out, Value};
+use cove_lang::layout::{Layout, Shape};
+use cove_lang::types::Type;
+use keys::{KeyType, Keys};
+use page::Page;
+
+/// Wider pages make for fewer of them to search, but more to copy.
+const MAX_KEYS: usize = 16;
+
+/// A map or a set, with the layouts of its entries.
+#[derive(Clone, Copy)]
+pub struct Tree<'a> {
+    keys: KeyType<'a>,
+    value: &'a Layout,
+    root: Option<Page>,
+}
+
+pub(super) fn len(root: u64) -> usize {
+    if root == 0 { 0 } else { Page::at(root).size() }
+}
+
+impl<'a> Tree<'a> {
+    /// `tree` is a `Map` or a `Set`.
+    #[inline]
+    pub fn of(layouts: &'a Layouts, tree: Value) -> Tree<'a> {
+        let (key, value) = match tree.layout.shape {
+            Shape::Map(key, value) => (key, value),
+            Shape::Set(key) => (key, Type::UNIT),
+            _ => unreachable!("`{}` is not a tree", tree.layout.name),
+        };
+        Tree {
+            keys: KeyType::new(layouts, layouts.get(key)),
+            value: layouts.get(value),
+            root: (tree.words[0] != 0).then(|| Page::at(tree.words[0])),
+        }
+    }
+
+    /// The reference that stands for this tree.
+    #[inline]
+    pub fn word(&self) -> u64 {
+        self.root.map_or(0, Page::word)
+    }
+
+    #[inline]
+    fn width(&self) -> usize {
+        self.value.words as usize
+    }
+
+    /// The words of the value under `key`.
+    #[inline]
+    pub fn get(&self, key: &[u64]) -> Option<&'a [u64]> {
+        let mut page = self.root?;
+        loop {
+            let found = self.keys.search(page.keys(), key);
+            if page.is_leaf() {
+                return Some(page.value(found.ok()?, self.width()));
+            }
+            let (Ok(at) | Err(at)) = found;
+            page = page.child(at);
+        }
+    }
+
+    pub fn entries(self) -> Entries<'a> {
+        self.entries_from(0)
+    }
+
+    /// The entries in key order, starting with the one at `index`. Getting there is O(log n).
+    pub fn entries_from(self, index: usize) -> Entries<'a> {
+        Entries { key: self.keys.layout, value: self.value, root: self.word(), index, place: None }
+    }
+
+    /// A tree of the same type with just these entries, whose keys ascend.
+    pub fn of_sorted(
+        self,
+        heap: &mut Heap,
+        entries: &[(&[u64], &[u64])],
+    ) -> Result<Tree<'a>, Halt> {
+        // Each page of one level, after the greatest key under it.
+        let mut level = Vec::new();
+        for run in entries.chunks(MAX_KEYS) {
+            let (keys, values): (Vec<_>, Vec<_>) = run.iter().copied().unzip();
+            let leaf = self.leaf(heap, run.len(), &keys.concat(), &values.concat())?;
+            level.push((keys[run.len() - 1], leaf.word()));
+        }
+        while level.len() > 1 {
+            for run in std::mem::take(&mut level).chunks(MAX_KEYS) {
+                let (keys, children): (Vec<_>, Vec<_>) = run.iter().copied().unzip();
+                let branch = self.branch(heap, &keys[..run.len() - 1].concat(), &children)?;
+                level.push((keys[run.len() - 1], branch.word()));
+            }
+        }
+        Ok(Tree { root: level.pop().map(|(_, root)| Page::at(root)), ..self })
+    }
+
+    #[inline]
+    pub fn inserted(self, heap: &mut Heap, key: &[u64], value: &[u64]) -> Result<Tree<'a>, Halt> {
+        let mut root = match self.root {
+            Some(root) => self.insert(heap, root, key, value)?,
+            None => self.leaf(heap, 1, key, value)?,
+        };
+        if root.keys().len() > MAX_KEYS {
+            let (separator, halves) = self.split(heap, root)?;
+            root = self.branch(heap, separator, &halves)?;
+        }
+        Ok(Tree { root: Some(root), ..self })
+    }
+
+    /// The page with this entry under it. It may have one key too many, which its parent puts right.
+    fn insert(
+        &self,
+        heap: &mut Heap,
+        page: Page,
+        key: &[u64],
+        value: &[u64],
+    ) -> Result<Page, Halt> {
+        let (found, width) = (self.keys.search(page.keys(), key), self.width());
+        let (Ok(at) | Err(at)) = found;
+        if page.is_leaf() {
+            let keys = match found {
+                // A set stays as it is.
+                Ok(_) if width == 0 => return Ok(page),
+                Ok(_) => page.keys(),
+                Err(_) => self.keys.inserted(heap, page.keys(), at, key)?,
+            };
+            return self.leaf_with(heap, page, keys, at, value);
+        }
+        let child = self.insert(heap, page.child(at), key, value)?;
+        let size = page.size() + child.size() - page.child(at).size();
+        if child.word() == page.child(at).word() {
+            Ok(page)
+        } else if child.keys().len() <= MAX_KEYS {
+            self.branch_with(heap, page, page.keys(), size, at, &[child.word()])
+        } else {
+            let (separator, halves) = self.split(heap, child)?;
+            let keys = self.keys.inserted(heap, page.keys(), at, separator)?;
+            self.branch_with(heap, page, keys, size, at, &halves)
+        }
+    }
+
+    /// The two halves of a page, and the key that goes between them.
+    fn split(&self, heap: &mut Heap, page: Page) -> Result<(&'a [u64], [u64; 2]), Halt> {
+        let (count, middle) = (page.keys().len(), MAX_KEYS / 2);
+        let run = |from, to| self.keys.run(page.keys(), from, to);
+        let rest = run(middle + 1, count);
+        let halves = if page.is_leaf() {
+            let (left, right) = page.values(self.width()).split_at((middle + 1) * self.width());
+            [
+                self.leaf(heap, middle + 1, run(0, middle + 1), left)?,
+                self.leaf(heap, count - middle - 1, rest, right)?,
+            ]
+        } else {
+            let (left, right) = page.children().split_at(middle + 1);
+            [self.branch(heap, run(0, middle), left)?, self.branch(heap, rest, right)?]
+        };
+        Ok((run(middle, middle + 1), halves.map(Page::word)))
+    }
+
+    pub fn removed(self, heap: &mut Heap, key: &[u64]) -> Result<Tree<'a>, Halt> {
+        let Some(root) = self.root else { return Ok(self) };
+        let mut root = self.remove(heap, root, key)?;
+        while let Some(&mut [only]) = root.map(Page::children) {
+            root = Some(Page::at(only));
+        }
+        Ok(Tree { root, ..self })
+    }
+
+    /// The page without this key under it, unless that leaves nothing.
+    fn remove(&self, heap: &mut Heap, page: Page, key: &[u64]) -> Result<Option<Page>, Halt> {
+        let found = self.keys.search(page.keys(), key);
+        let (Ok(at) | Err(at)) = found;
+        if page.is_leaf() {
+            return match found {
+                Err(_) => Ok(Some(page)),
+                Ok(_) if page.size() == 1 => Ok(None),
+                Ok(_) => {
+                    let keys = self.keys.removed(heap, page.keys(), at)?;
+                    self.leaf_with(heap, page, keys, at, &[]).map(Some)
+                }
+            };
+        }
+        let size = page.size() - 1;
+        match self.remove(heap, page.child(at), key)? {
+            Some(child) if child.word() == page.child(at).word() => Ok(Some(page)),
+            Some(child) => {
+                self.branch_with(heap, page, page.keys(), size, at, &[child.word()]).map(Some)
+            }
+            None if size == 0 => Ok(None),
+            None => {
+                let keys = self.keys.removed(heap, page.keys(), at.saturating_sub(1))?;
+                self.branch_with(heap, page, keys, size, at, &[]).map(Some)
+            }
+        }
+    }
+
+    fn leaf(
+        &self,
+        heap: &mut Heap,
+        count: usize,
+        keys: &[u64],
+        values: &[u64],
+    ) -> Result<Page, Halt> {
+        let keys = self.keys.gather(heap, count, keys)?;
+        let leaf = Page::leaf(heap, keys, self.value)?;
+        leaf.values(self.width()).copy_from_slice(values);
+        Ok(leaf)
+    }
+
+    fn branch(&self, heap: &mut Heap, keys: &[u64], children: &[u64]) -> Result<Page, Halt> {
+        let keys = self.keys.gather(heap, children.len() - 1, keys)?;
+        let size = children.iter().map(|&child| len(child)).sum();
+        let branch = Page::branch(heap, keys, size, self.value)?;
+        branch.children().copy_from_slice(children);
+        Ok(branch)
+    }
+
+    /// A leaf for `keys` with the values of `old`, except that `value` comes or one goes at `at`.
+    #[inline]
+    fn leaf_with(
+        &self,
+        heap: &mut Heap,
+        old: Page,
+        keys: Keys,
+        at: usize,
+        value: &[u64],
+    ) -> Result<Page, Halt> {
+        let (new, width) = (Page::leaf(heap, keys, self.value)?, self.width());
+        splice(new.values(width), old.values(width), at * width, value);
+        Ok(new)
+    }
+
+    /// A branch for `keys` with the children of `old`, except for `children` in place of that at `at`.
+    #[inline]
+    fn branch_with(
+        &self,
+        heap: &mut Heap,
+        old: Page,
+        keys: Keys,
+        size: usize,
+        at: usize,
+        children: &[u64],
+    ) -> Result<Page, Halt> {
+        let new = Page::branch(heap, keys, size, self.value)?;
+        splice(new.children(), old.children(), at, children);
+        Ok(new)
+    }
+}
+
+/// Fills `new` with what `old` has before `at`, then `middle`, then as much of the end of `old` as fits.
+#[inline]
+fn splice(new: &mut [u64], old: &[u64], at: usize, middle: &[u64]) {
+    let end = at + middle.len();
+    if new.len() == old.len() {
+        new.copy_from_slice(old);
+    } else {
+        let tail = new.len() - end;
+        new[..at].copy_from_slice(&old[..at]);
+        new[end..].copy_from_slice(&old[old.len() - tail..]);
+    }
+    copy_words(&mut new[at..end], middle);
+}
+
+impl Give for Tree<'_> {
+    #[inline]
+    fn give(self, out: &mut Out) -> Result<(), Halt> {
+        self.word().give(out)
+    }
+}
+
+/// Each key of a tree with its value, in key order.
+pub struct Entries<'a> {
+    key: &'a Layout,
+    value: &'a Layout,
+    root: u64,
+    index: usize,
+    /// The leaf that the last entry came from, and the place after that entry.
+    place: Option<(Page, usize)>,
+}
+
+impl<'a> Iterator for Entries<'a> {
+    type Item = (Value<'a>, Value<'a>);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (leaf, at) = match self.place {
+            Some((leaf, at)) if at < leaf.size() => (leaf, at),
+            _ if self.len() == 0 => return None,
+            _ => Page::at(self.root).locate(self.index),
+        };
+        (self.place, self.index) = (Some((leaf, at + 1)), self.index + 1);
+        let width = self.key.words as usize;
+        let key = &leaf.keys().0.values(width)[at * width..][..width];
+        let value = leaf.value(at, self.value.words as usize);
+        Some((Value { layout: self.key, words: key }, Value { layout: self.value, words: value }))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let left = len(self.root).saturating_sub(self.index);
+        (left, Some(left))
+    }
+}
+
+impl ExactSizeIterator for Entries<'_> {}
