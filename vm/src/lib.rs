@@ -3,19 +3,27 @@
 //!
 //! It knows no syntax and no host module, and it has no idea of a breakpoint or a step.
 
+mod code;
+mod dispatch;
 mod fault;
+mod fiber;
 pub mod heap;
+mod history;
 pub mod host;
+mod host_call;
+mod interrupt;
 mod layouts;
+mod machine;
 pub mod native;
+pub mod probe;
+mod tasks;
 pub mod value;
 
-pub use fault::Halt;
+pub use fault::{Fault, FaultKind, Halt, Step};
+pub use interrupt::Interrupt;
 pub use layouts::Layouts;
-
-pub struct Machine {
-    pub heap: heap::Heap,
-}
+pub use machine::{Machine, Options, Outcome, Runtime, Stats};
+pub use tasks::MAIN as MAIN_TASK;
 
 /// `to.copy_from_slice(from)`, without a call of `memcpy` for the few words that most values have.
 #[inline(always)]

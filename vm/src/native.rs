@@ -42,6 +42,8 @@ pub struct Signature {
     pub type_args: Vec<Rc<Layout>>,
     pub params: Vec<Rc<Layout>>,
     pub result: Rc<Layout>,
+    /// Set for a host call.
+    pub(crate) operation: Option<crate::host::Operation>,
 }
 
 /// One call of a primitive.
@@ -89,7 +91,12 @@ impl<'a> Call<'a> {
             large.resize(width, 0);
             &mut large[..]
         };
-        result.give(&mut Out { heap: &mut self.machine.heap, layouts: self.layouts, layout, words })?;
+        result.give(&mut Out {
+            heap: &mut self.machine.heap,
+            layouts: self.layouts,
+            layout,
+            words,
+        })?;
         crate::copy_words(self.result_words(), words);
         Ok(())
     }
@@ -112,7 +119,12 @@ pub struct Value<'a> {
 impl<'a> Value<'a> {
     /// The field, payload or element of type `ty` that starts `offset` words into `words`.
     #[inline]
-    pub fn within(layouts: &'a Layouts, ty: cove_lang::types::Type, words: &'a [u64], offset: usize) -> Value<'a> {
+    pub fn within(
+        layouts: &'a Layouts,
+        ty: cove_lang::types::Type,
+        words: &'a [u64],
+        offset: usize,
+    ) -> Value<'a> {
         let layout = layouts.get(ty);
         Value { layout, words: &words[offset..offset + layout.words as usize] }
     }
@@ -144,7 +156,12 @@ pub struct Out<'a> {
 impl Out<'_> {
     /// Writes a field or a payload.
     #[inline]
-    fn part(&mut self, ty: cove_lang::types::Type, offset: u32, value: impl Give) -> Result<(), Halt> {
+    fn part(
+        &mut self,
+        ty: cove_lang::types::Type,
+        offset: u32,
+        value: impl Give,
+    ) -> Result<(), Halt> {
         let layout = self.layouts.get(ty);
         let words = &mut self.words[offset as usize..][..layout.words as usize];
         value.give(&mut Out { heap: self.heap, layouts: self.layouts, layout, words })
@@ -169,7 +186,10 @@ impl Out<'_> {
     }
 
     /// Writes a new array.
-    pub fn elements<T: Give>(&mut self, items: impl ExactSizeIterator<Item = T>) -> Result<(), Halt> {
+    pub fn elements<T: Give>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = T>,
+    ) -> Result<(), Halt> {
         let Shape::Array(element) = self.layout.shape else { return Err(self.misfit()) };
         let layout = self.layouts.get(element);
         let (array, width) = (self.heap.blank_array(layout, items.len())?, layout.words as usize);

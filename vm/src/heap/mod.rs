@@ -129,7 +129,12 @@ impl Heap {
     }
 
     #[inline]
-    pub(crate) fn new_closure(&mut self, ty: Type, instance: u32, captures: &[u64]) -> Result<Object, Halt> {
+    pub(crate) fn new_closure(
+        &mut self,
+        ty: Type,
+        instance: u32,
+        captures: &[u64],
+    ) -> Result<Object, Halt> {
         let object = self.allocate(Kind::Closure, ty, 2 + captures.len())?;
         object.set(1, instance.into());
         object.write(2, captures);
@@ -144,7 +149,12 @@ impl Heap {
 
     /// An array of `length` elements whose words are all of `elements`.
     #[inline]
-    pub fn new_array(&mut self, element: Type, length: usize, elements: &[u64]) -> Result<Array, Halt> {
+    pub fn new_array(
+        &mut self,
+        element: Type,
+        length: usize,
+        elements: &[u64],
+    ) -> Result<Array, Halt> {
         let object = self.allocate(Kind::Array, element, Array::HEAD + elements.len())?;
         Ok(Array::fill(object, length, elements))
     }
@@ -158,7 +168,12 @@ impl Heap {
         Ok(Array::fill(object, length, &[]))
     }
 
-    pub(crate) fn immortal_array(&mut self, element: Type, length: usize, elements: &[u64]) -> Array {
+    pub(crate) fn immortal_array(
+        &mut self,
+        element: Type,
+        length: usize,
+        elements: &[u64],
+    ) -> Array {
         let object = self.allocate_immortal(Kind::Array, element, Array::HEAD + elements.len());
         Array::fill(object, length, elements)
     }
@@ -179,8 +194,15 @@ impl Heap {
     /// A node of a tree, with room for so many references, scalars and values of one type.
     /// The caller must write all of them.
     #[inline]
-    pub fn new_node(&mut self, references: u16, scalars: u16, values: u32, value: &Layout) -> Result<Node, Halt> {
-        let words = usize::from(references) + usize::from(scalars) + values as usize * value.words as usize;
+    pub fn new_node(
+        &mut self,
+        references: u16,
+        scalars: u16,
+        values: u32,
+        value: &Layout,
+    ) -> Result<Node, Halt> {
+        let words =
+            usize::from(references) + usize::from(scalars) + values as usize * value.words as usize;
         let object = self.allocate(Kind::Node, value.ty, Node::HEAD + words)?;
         object.set(1, u64::from(references) | u64::from(scalars) << 16 | u64::from(values) << 32);
         Ok(Node(object))
@@ -239,7 +261,11 @@ impl Heap {
     }
 
     pub(crate) fn counts(&self) -> Counts {
-        Counts { allocations: self.allocations, words: self.words_allocated(), next_serial: self.next_serial }
+        Counts {
+            allocations: self.allocations,
+            words: self.words_allocated(),
+            next_serial: self.next_serial,
+        }
     }
 
     pub(crate) fn set_counts(&mut self, counts: Counts) {

@@ -167,7 +167,8 @@ impl Array {
 
     #[inline]
     pub fn element<'a>(self, index: usize, width: usize) -> Option<&'a [u64]> {
-        (index < self.len()).then(|| Object::at(self.0.get(Array::DATA)).words(index * width, width))
+        (index < self.len())
+            .then(|| Object::at(self.0.get(Array::DATA)).words(index * width, width))
     }
 }
 
@@ -217,7 +218,8 @@ impl Node {
 
     #[inline]
     pub fn scalars<'a>(self) -> &'a mut [u64] {
-        self.0.words_mut(Node::HEAD + self.references().len(), (self.0.get(1) >> 16) as u16 as usize)
+        self.0
+            .words_mut(Node::HEAD + self.references().len(), (self.0.get(1) >> 16) as u16 as usize)
     }
 
     /// The number of values.

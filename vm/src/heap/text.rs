@@ -55,7 +55,9 @@ impl Buffer {
     fn extend(self, bytes: &[u8]) {
         assert!(bytes.len() <= self.capacity() - self.used());
         // SAFETY: there is room, and nothing refers to the bytes past those in use.
-        unsafe { self.byte_pointer(self.used()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            self.byte_pointer(self.used()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
         self.0.set(1, self.0.get(1) + bytes.len() as u64);
         if !bytes.is_ascii() {
             self.0.set(0, self.0.get(0) & !ASCII);
@@ -187,7 +189,8 @@ impl Heap {
     }
 
     pub(crate) fn immortal_text(&mut self, bytes: &[u8]) -> Text {
-        let object = self.allocate_immortal(Kind::Buffer, Type::UNIT, Buffer::words_for(bytes.len()));
+        let object =
+            self.allocate_immortal(Kind::Buffer, Type::UNIT, Buffer::words_for(bytes.len()));
         let buffer = Buffer::start(object, bytes.len(), 0);
         buffer.extend(bytes);
         buffer.whole()
@@ -197,6 +200,10 @@ impl Heap {
     fn new_buffer(&mut self, capacity: usize) -> Result<Buffer, Halt> {
         self.check_room(capacity)?;
         let object = self.allocate(Kind::Buffer, Type::UNIT, Buffer::words_for(capacity))?;
-        Ok(Buffer::start(object, capacity.next_multiple_of(8), if self.seal == 0 { 0 } else { SCRATCH }))
+        Ok(Buffer::start(
+            object,
+            capacity.next_multiple_of(8),
+            if self.seal == 0 { 0 } else { SCRATCH },
+        ))
     }
 }

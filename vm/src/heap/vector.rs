@@ -99,7 +99,12 @@ impl Heap {
         Ok(vector)
     }
 
-    fn vector_over(&mut self, element: Type, storage: Array, length: usize) -> Result<Vector, Halt> {
+    fn vector_over(
+        &mut self,
+        element: Type,
+        storage: Array,
+        length: usize,
+    ) -> Result<Vector, Halt> {
         let vector = Vector(self.allocate(Kind::Vector, element, Vector::WORDS)?);
         vector.0.set(LENGTH, length as u64);
         vector.0.set(SERIAL, self.take_serial());
@@ -109,7 +114,12 @@ impl Heap {
 
     /// Makes the vector writable and `length` long, and gives its elements. New ones are zero.
     #[inline]
-    pub fn resize<'a>(&mut self, vector: Vector, element: &Layout, length: usize) -> Result<&'a mut [u64], Halt> {
+    pub fn resize<'a>(
+        &mut self,
+        vector: Vector,
+        element: &Layout,
+        length: usize,
+    ) -> Result<&'a mut [u64], Halt> {
         if !vector.is_writable(self) || length > vector.0.get(CAPACITY) as usize {
             self.move_house(vector, element, length)?;
         }
@@ -128,7 +138,8 @@ impl Heap {
             return Err(Halt::effect("change a vector"));
         }
         let (old, width) = (vector.view(), element.words as usize);
-        let capacity = if length > old.len() { length.max(2 * old.len()).max(4) } else { old.len() };
+        let capacity =
+            if length > old.len() { length.max(2 * old.len()).max(4) } else { old.len() };
         let storage = self.blank_array(element, capacity)?;
         storage.elements_mut(width)[..old.len() * width].copy_from_slice(old.elements(width));
         vector.own(storage);
@@ -156,7 +167,11 @@ impl Heap {
 
     /// The elements for a `for` loop to read. The array may be longer than the vector.
     pub fn begin_loan(&mut self, vector: Vector, layouts: &Layouts) -> Result<Array, Halt> {
-        if self.is_sealed(vector.serial()) { self.to_array(vector, layouts) } else { Ok(vector.lend(1)) }
+        if self.is_sealed(vector.serial()) {
+            self.to_array(vector, layouts)
+        } else {
+            Ok(vector.lend(1))
+        }
     }
 
     pub fn end_loan(&mut self, vector: Vector, loan: Array) {

@@ -1,0 +1,366 @@
+//! Going back: a log of what the host said, and checkpoints to replay it from.
+//!
+//! This is only the mechanism. It offers "restore the checkpoint before this moment", and masks
+//! offer "run to this moment"; everything else about time travel is Cove.
+//!
+//! Invariants:
+//! - While the log has entries ahead of the machine, the host is not called: nothing happens twice.
+//! - A change made by a debugger pins a checkpoint. A replay that reaches its moment restores it
+//!   instead of making the change again.
+//! - When checkpoints are taken shows in nothing but how long a rewind takes.
+
+use crate::Machine;
+use crate::heap::Image;
+use crate::host::{Data, Effect, Host, Operation, Reply, WakeUp};
+use crate::machine::State;
+use crate::probe::Stop;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+/// More than this many bring little, as they are spaced more widely the further off they are.
+const MOST_CHECKPOINTS: usize = 64;
+
+/// So a short rewind replays for about this long.
+const LEAST_INTERVAL: Duration = Duration::from_millis(2);
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// In bytes. `None` while nothing is recorded.
+    budget: Option<usize>,
+    log: VecDeque<Logged>,
+    /// How many entries have been dropped from the front of the log.
+    forgotten: usize,
+    log_bytes: usize,
+    /// The first turn that has not had its wake-ups from the host.
+    live_turn: u64,
+    /// Wake-ups that the host has given and the run has yet to see, each with the turn it is due.
+    owed: VecDeque<(u64, WakeUp)>,
+    /// By moment.
+    checkpoints: Vec<Checkpoint>,
+    /// Copying into pages that have been used is many times faster than into fresh ones.
+    spare: Option<Image>,
+    last_checkpoint: Option<Instant>,
+    /// The furthest moment that the run had reached when it was last rewound.
+    present: u64,
+    pub is_resting: bool,
+    is_truncated: bool,
+}
+
+enum Logged {
+    /// With the operation's name, if its effect lasts.
+    Reply(Reply, Option<Box<str>>),
+    WakeUps(u64, Vec<WakeUp>),
+}
+
+struct Checkpoint {
+    moment: u64,
+    is_pinned: bool,
+    bytes: usize,
+    image: Image,
+    state: State,
+    stop: Stop,
+}
+
+impl Logged {
+    fn bytes(&self) -> usize {
+        let answer =
+            |wake_up: &WakeUp| if let WakeUp::Answer(_, data) = wake_up { data.bytes() } else { 0 };
+        size_of::<Logged>()
+            + match self {
+                Logged::Reply(Reply::Now(data), _) => data.bytes(),
+                Logged::Reply(..) => 0,
+                Logged::WakeUps(_, wake_ups) => {
+                    wake_ups.iter().map(|it| size_of::<WakeUp>() + answer(it)).sum()
+                }
+            }
+    }
+}
+
+impl Data {
+    /// Besides its own size.
+    fn bytes(&self) -> usize {
+        match self {
+            Data::Text(text) => text.len(),
+            Data::List(parts) | Data::Case(_, parts) => {
+                parts.iter().map(|it| size_of::<Data>() + it.bytes()).sum()
+            }
+            _ => 0,
+        }
+    }
+}
+
+impl History {
+    fn entry(&self, position: usize) -> Option<&Logged> {
+        self.log.get(position.checked_sub(self.forgotten)?)
+    }
+
+    fn bytes(&self) -> usize {
+        self.log_bytes + self.checkpoints.iter().map(|checkpoint| checkpoint.bytes).sum::<usize>()
+    }
+
+    /// Drops the checkpoint whose loss matters least to someone at `now`.
+    fn thin(&mut self, now: u64) -> bool {
+        let moment = |index: usize| {
+            self.checkpoints.get(index).map_or(now.max(self.present), |it| it.moment)
+        };
+        let loss = |index: usize| {
+            let gap = moment(index + 1).saturating_sub(moment(index - 1)) as f64;
+            gap / (moment(index).abs_diff(now) as f64 + 1.0)
+        };
+        let candidates =
+            (1..self.checkpoints.len()).filter(|&index| !self.checkpoints[index].is_pinned);
+        let Some(index) = candidates.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) else {
+            return false;
+        };
+        self.spare = Some(self.checkpoints.remove(index).image);
+        true
+    }
+
+    /// Drops the oldest stretch of the run.
+    fn forget(&mut self, now: u64) -> bool {
+        let Some(position) =
+            self.checkpoints.get(1).filter(|it| it.moment <= now).map(|it| it.state.log_position)
+        else {
+            return false;
+        };
+        self.checkpoints.remove(0);
+        self.log_bytes -=
+            self.log.drain(..position - self.forgotten).map(|it| it.bytes()).sum::<usize>();
+        (self.forgotten, self.is_truncated) = (position, true);
+        true
+    }
+}
+
+impl Machine {
+    /// Starts to keep history from here, in at most about `budget` bytes.
+    pub fn record(&mut self, budget: usize) {
+        if self.history.budget.replace(budget).is_none() {
+            self.restart_history();
+        }
+    }
+
+    /// Makes this the start of all that can be gone back to.
+    pub(crate) fn restart_history(&mut self) {
+        let history = &mut self.history;
+        history.spare =
+            history.checkpoints.pop().map(|checkpoint| checkpoint.image).or(history.spare.take());
+        history.checkpoints.clear();
+        history.log.clear();
+        history.owed.clear();
+        (history.forgotten, history.log_bytes, history.present) = (self.state.log_position, 0, 0);
+        (history.live_turn, history.is_truncated) = (self.state.turn, false);
+        self.expect_change(None);
+        self.checkpoint(self.now(), false);
+    }
+
+    /// The moment that history starts at, and whether some before it has been dropped.
+    pub fn history_start(&self) -> Option<(u64, bool)> {
+        self.history.checkpoints.first().map(|first| (first.moment, self.history.is_truncated))
+    }
+
+    /// The furthest moment that the run has reached.
+    pub fn present(&self) -> u64 {
+        self.history.present.max(self.now())
+    }
+
+    /// Restores the last checkpoint that is earlier than `moment`, and gives its own. The events
+    /// after that then happen again. A machine that has targets of its own cannot go back.
+    pub fn rewind(&mut self, moment: u64) -> Option<u64> {
+        let index =
+            self.history.checkpoints.partition_point(|it| it.moment < moment).checked_sub(1)?;
+        if self.target_count() > 0 {
+            return None;
+        }
+        self.history.present = self.present();
+        self.rest();
+        self.restore(index);
+        Some(self.history.checkpoints[index].moment)
+    }
+
+    /// A replay has reached a moment at which a debugger changed the run.
+    #[cold]
+    pub(crate) fn replay_change(&mut self) {
+        let moment = self.next_change();
+        if let Some(index) =
+            self.history.checkpoints.iter().position(|it| it.is_pinned && it.moment == moment)
+        {
+            self.restore(index);
+        }
+    }
+
+    fn restore(&mut self, index: usize) {
+        let (checkpoints, version) = (&self.history.checkpoints, self.state.version);
+        self.heap.restore(&checkpoints[index].image);
+        (self.state, self.probe.stop) = (checkpoints[index].state.clone(), checkpoints[index].stop);
+        let change = checkpoints[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
+        self.history.last_checkpoint = Some(Instant::now());
+        self.probe.moved();
+        if self.state.version != version {
+            self.adopt_version();
+        }
+        self.expect_change(change);
+    }
+
+    /// Lets `change` alter the stopped run. In the past that starts a new future, and gives `true`;
+    /// unless the old one did something that lasts, whose name is then the error.
+    pub fn change<T>(
+        &mut self,
+        change: impl FnOnce(&mut Machine) -> T,
+    ) -> Result<(T, bool), String> {
+        let (now, position) = (self.now(), self.state.log_position - self.history.forgotten);
+        let history = &mut self.history;
+        if let Some(name) = history.log.range(position..).find_map(|it| match it {
+            Logged::Reply(_, lasting) => lasting.as_deref(),
+            Logged::WakeUps(..) => None,
+        }) {
+            return Err(name.into());
+        }
+        // What was awaited here, and came in the old future, will not come a second time.
+        for entry in history.log.split_off(position).into_iter().rev() {
+            history.log_bytes -= entry.bytes();
+            let Logged::WakeUps(turn, wake_ups) = entry else { continue };
+            let is_awaited = |it: &WakeUp| matches!(it, WakeUp::Answer(it, _) if self.state.tasks.waits_for(*it));
+            wake_ups
+                .into_iter()
+                .rev()
+                .filter(is_awaited)
+                .for_each(|it| history.owed.push_front((turn, it)));
+        }
+        let was_past = std::mem::take(&mut history.present) > now;
+        history.checkpoints.truncate(history.checkpoints.partition_point(|it| it.moment <= now));
+        history.live_turn = self.state.turn;
+        self.expect_change(None);
+        let result = change(self);
+        let moment = if self.probe.is_stopped { now } else { now.max(self.probe.stop.moment) };
+        self.history.checkpoints.pop_if(|last| last.moment == moment);
+        self.checkpoint(moment, true);
+        Ok((result, was_past))
+    }
+
+    /// Between turns, takes a checkpoint if enough time has passed to pay for it.
+    pub(crate) fn consider_checkpoint(&mut self) {
+        let (Some(budget), Some(last)) = (self.history.budget, self.history.last_checkpoint) else {
+            return;
+        };
+        let (elapsed, moment) = (last.elapsed(), self.between_events());
+        let bytes = 8 * self.heap.words_in_use()
+            + 2048 * self.state.tasks.others.len()
+            + 8 * self.state.tasks.current.frame;
+        // Nanoseconds of running for each byte copied. A large heap is allowed a greater share.
+        let is_reused = self.history.spare.as_ref().is_some_and(|spare| spare.bytes() >= bytes);
+        let price = if is_reused { 2 } else { 6 };
+        let is_due = elapsed >= LEAST_INTERVAL && elapsed.as_nanos() >= price * bytes as u128;
+        let is_known =
+            || self.history.checkpoints.binary_search_by_key(&moment, |it| it.moment).is_ok();
+        let fits = bytes <= budget / 2 || self.history.log_bytes > budget;
+        if is_due && fits && !self.is_evaluating() && moment < self.next_change() && !is_known() {
+            self.checkpoint(moment, false);
+        }
+    }
+
+    fn checkpoint(&mut self, moment: u64, is_pinned: bool) {
+        let Some(budget) = self.history.budget else { return };
+        let (stacks, history) = (self.state.tasks.measure(&self.code), &mut self.history);
+        let is_over = |history: &History, more| history.bytes() + more > budget;
+        let needed = stacks + 8 * self.heap.words_in_use();
+        // Checkpoints are cheap beside a log that is itself too large, and forgetting needs them.
+        let is_log_over = history.log_bytes > budget / 2;
+        while (history.checkpoints.len() >= MOST_CHECKPOINTS
+            || is_over(history, needed) && !is_log_over)
+            && history.thin(moment)
+        {}
+        let mut image = history.spare.take().unwrap_or_default();
+        self.heap.save(&mut image);
+        let (bytes, state) = (stacks + image.bytes(), self.state.clone());
+        let index = history.checkpoints.partition_point(|it| it.moment < moment);
+        history.checkpoints.insert(
+            index,
+            Checkpoint { moment, is_pinned, bytes, image, state, stop: self.probe.stop },
+        );
+        while is_over(history, 0)
+            && (is_log_over || !history.thin(moment))
+            && history.forget(moment)
+        {}
+        history.last_checkpoint = Some(Instant::now());
+    }
+
+    /// Stops the host's clock and flushes its output, until the run next needs the world.
+    pub fn rest(&mut self) {
+        if !std::mem::replace(&mut self.history.is_resting, true) {
+            self.host.pause();
+        }
+    }
+
+    fn live_host(&mut self) -> &mut dyn Host {
+        if std::mem::take(&mut self.history.is_resting) {
+            self.host.resume();
+        }
+        &mut *self.host
+    }
+
+    fn write_log(&mut self, entry: impl FnOnce() -> Logged) {
+        if self.history.budget.is_some() {
+            let entry = entry();
+            self.history.log_bytes += entry.bytes();
+            self.history.log.push_back(entry);
+            self.state.log_position += 1;
+        }
+    }
+
+    pub(crate) fn ask_host(&mut self, operation: &Operation, arguments: Vec<Data>) -> Reply {
+        self.state.host_calls += u64::from(operation.public_name.is_some());
+        if let Some(entry) = self.history.entry(self.state.log_position) {
+            self.state.log_position += 1;
+            let Logged::Reply(reply, _) = entry else {
+                return Reply::Fault("the replay has left its record".into());
+            };
+            return reply.clone();
+        }
+        // A watcher that talks to the world may take a while, and what its targets wrote comes first.
+        (0..self.target_count())
+            .for_each(|number| self.target(number).into_iter().for_each(Machine::rest));
+        self.probe.has_written = true;
+        let task = self.current_task();
+        let reply = self.live_host().call(operation.id, arguments, task);
+        let name = || operation.public_name.as_deref().unwrap_or("a host operation").into();
+        self.write_log(|| {
+            Logged::Reply(reply.clone(), (operation.effect == Effect::Lasting).then(name))
+        });
+        reply
+    }
+
+    /// The wake-ups of this turn. If `idle` and there are none, the turn has not begun.
+    pub(crate) fn poll_host(&mut self, idle: bool) -> Vec<WakeUp> {
+        let (turn, is_evaluating) = (self.state.turn, self.is_evaluating());
+        if self.heap.seal != 0 {
+            return Vec::new();
+        }
+        if turn < self.history.live_turn {
+            self.state.turn += 1;
+            let Some(Logged::WakeUps(due, wake_ups)) = self.history.entry(self.state.log_position)
+            else {
+                return Vec::new();
+            };
+            self.state.log_position += usize::from(*due == turn);
+            return if *due == turn { wake_ups.clone() } else { Vec::new() };
+        }
+        let mut wake_ups = match self
+            .history
+            .owed
+            .pop_front_if(|(due, _)| !is_evaluating && (idle || *due <= turn))
+        {
+            Some((_, wake_up)) => vec![wake_up],
+            None => self.live_host().wake_ups(idle),
+        };
+        if is_evaluating {
+            let is_ours = |it: &mut WakeUp| matches!(it, WakeUp::Answer(it, _) if self.state.tasks.waits_for(*it));
+            self.history.owed.extend(wake_ups.extract_if(.., |it| !is_ours(it)).map(|it| (0, it)));
+        }
+        if !wake_ups.is_empty() {
+            self.write_log(|| Logged::WakeUps(turn, wake_ups.clone()));
+        }
+        self.state.turn += u64::from(!idle || !wake_ups.is_empty());
+        self.history.live_turn = self.state.turn;
+        wake_ups
+    }
+}

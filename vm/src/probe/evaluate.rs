@@ -1,0 +1,202 @@
+//! Running a function in a stopped machine, on variables of its frames.
+//!
+//! The program's tasks are set aside, and the function gets a main task of its own in the same heap.
+//! Its parameters are all `var`, and refer to copies of the variables beneath its first frame.
+//!
+//! Invariant: an evaluation without effects leaves no trace but garbage. Writing to an older object,
+//! to a variable, or through the host is refused, and every count is put back.
+
+use crate::fault::{Fault, FaultKind};
+use crate::interrupt::Interrupt;
+use crate::native::Value;
+use crate::tasks::Tasks;
+use crate::{Machine, Outcome};
+use cove_lang::ir::InstanceId;
+use cove_lang::types::Type;
+use std::rc::Rc;
+
+/// An evaluation's tasks are numbered from here, clear of the program's.
+const FIRST_TASK: u64 = 1 << 40;
+
+/// A variable, or a field of one: words in a task's stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub task: u64,
+    pub offset: usize,
+    pub ty: Type,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effects {
+    /// Gives up after this many instructions.
+    Refused {
+        budget: u64,
+    },
+    Allowed,
+}
+
+pub(super) struct Progress {
+    /// The count of instructions at which to give up.
+    limit: u64,
+    gave_up: Option<FaultKind>,
+}
+
+fn failure(kind: FaultKind, message: impl Into<String>) -> Rc<Fault> {
+    Rc::new(Fault { kind, message: message.into(), task: FIRST_TASK, trace: Vec::new() })
+}
+
+impl Machine {
+    #[inline]
+    pub fn is_evaluating(&self) -> bool {
+        self.probe.evaluation.is_some()
+    }
+
+    /// Calls `function` on `variables`, and shows its result to `read`. With effects, the caller has
+    /// gone through [`Machine::change`].
+    pub fn evaluate<T>(
+        &mut self,
+        function: InstanceId,
+        variables: &[Variable],
+        effects: Effects,
+        read: impl FnOnce(Value) -> T,
+    ) -> Result<T, Rc<Fault>> {
+        let saved =
+            (self.heap.counts(), self.state.random, std::mem::take(&mut self.probe.wake_below));
+        self.set_program_aside(variables, effects)?;
+        let addresses: Vec<u64> =
+            self.state.tasks.current.outer_variables.iter().map(|it| it.1 as u64).collect();
+        self.begin_main(function, &addresses);
+        self.schedule();
+
+        let gave_up = self.probe.evaluation.take().and_then(|progress| progress.gave_up);
+        let mut result =
+            match (gave_up, self.outcome(), self.state.tasks.current.result(&self.layouts)) {
+                (_, _, Some(value)) => Ok(read(value)),
+                (_, Some(Outcome::Faulted(fault)), _) => Err(fault.clone()),
+                (_, Some(Outcome::Exited(_)), _) => {
+                    Err(failure(FaultKind::Ordinary, "an evaluation cannot end the run"))
+                }
+                (Some(FaultKind::Interrupt), ..) => {
+                    Err(failure(FaultKind::Interrupt, "interrupted"))
+                }
+                _ => Err(failure(
+                    FaultKind::Ordinary,
+                    "this takes too long to be evaluated automatically",
+                )),
+            };
+        self.swap_tasks();
+        if self.copy_back(variables, effects == Effects::Allowed) && effects != Effects::Allowed {
+            result = Err(failure(FaultKind::Effect, "this would change a variable"));
+        }
+        if effects != Effects::Allowed {
+            self.heap.set_counts(saved.0);
+            self.state.random = saved.1;
+        }
+        (self.heap.seal, self.probe.wake_below) = (0, saved.2);
+        self.find_stack();
+        result
+    }
+
+    fn set_program_aside(
+        &mut self,
+        variables: &[Variable],
+        effects: Effects,
+    ) -> Result<(), Rc<Fault>> {
+        let mut tasks =
+            self.probe.other_tasks.take().unwrap_or_else(|| Box::new(Tasks::idle(FIRST_TASK)));
+        tasks.reset();
+        tasks.current.outer_variables.clear();
+        tasks.current.base = 0;
+        for &variable in variables {
+            let value = self
+                .read(variable)
+                .ok_or_else(|| failure(FaultKind::Ordinary, "that task has ended"))?;
+            let offset = tasks.current.add_outer_variable(variable.ty, value.words.len());
+            let offset = offset
+                .map_err(|_| failure(FaultKind::Ordinary, "these variables are too large"))?;
+            crate::copy_words(&mut tasks.current.stack[offset..][..value.words.len()], value.words);
+        }
+        let limit = match effects {
+            Effects::Refused { budget } => {
+                self.heap.seal_all();
+                tasks.executed().saturating_add(budget)
+            }
+            Effects::Allowed => u64::MAX,
+        };
+        (self.probe.other_tasks, self.probe.evaluation) =
+            (Some(tasks), Some(Progress { limit, gave_up: None }));
+        self.swap_tasks();
+        Ok(())
+    }
+
+    fn swap_tasks(&mut self) {
+        if let Some(other) = &mut self.probe.other_tasks {
+            std::mem::swap(&mut self.state.tasks, other);
+        }
+    }
+
+    /// Whether any of the copies has changed. If `write`, their variables take the new values.
+    fn copy_back(&mut self, variables: &[Variable], write: bool) -> bool {
+        let Some(scratch) = self.probe.other_tasks.as_ref().and_then(|tasks| tasks.get(FIRST_TASK))
+        else {
+            return false;
+        };
+        let copies = variables.iter().zip(&scratch.outer_variables);
+        let copies = copies.map(|(it, &(ty, offset))| {
+            (it, Value::within(&self.layouts, ty, &scratch.stack, offset).words)
+        });
+        // Compare them all first: two names may stand for one place.
+        let changed: Vec<_> = copies
+            .filter(|(it, words)| self.read(**it).is_some_and(|old| old.words != *words))
+            .collect();
+        for (variable, words) in changed.iter().filter(|_| write) {
+            if let Some(task) = self.state.tasks.get_mut(variable.task) {
+                task.stack[variable.offset..][..words.len()].copy_from_slice(words);
+            }
+        }
+        !changed.is_empty()
+    }
+
+    /// Between turns, ends an evaluation that is over its budget or has been interrupted.
+    pub(crate) fn heed_budget(&mut self) -> bool {
+        let Some(progress) = self.probe.evaluation.as_mut().filter(|it| it.gave_up.is_none())
+        else {
+            return false;
+        };
+        progress.gave_up = if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+            Some(FaultKind::Interrupt)
+        } else {
+            (self.state.tasks.executed() > progress.limit).then_some(FaultKind::Ordinary)
+        };
+        let gave_up = progress.gave_up.is_some();
+        if gave_up {
+            self.unwind_all();
+        }
+        gave_up
+    }
+
+    /// Makes a call of `entry` the main task, as for an entry at a prompt. Its parameters refer to
+    /// `known` and then to new variables of the types `fresh`, which it gives. All of these last
+    /// from one run to the next.
+    pub fn start_entry(
+        &mut self,
+        entry: InstanceId,
+        known: &[Variable],
+        fresh: &[Type],
+    ) -> Result<Vec<Variable>, Rc<Fault>> {
+        self.state.tasks.reset();
+        let task = &mut self.state.tasks.current;
+        let add = |&ty: &Type| {
+            let offset = task.add_outer_variable(ty, self.layouts.get(ty).words as usize);
+            offset.map(|offset| Variable { task: task.number, offset, ty })
+        };
+        let fresh: Result<Vec<Variable>, _> = fresh.iter().map(add).collect();
+        self.state.tasks.outcome = Some(Outcome::Interrupted);
+        let fresh = fresh
+            .map_err(|_| failure(FaultKind::Ordinary, "there is no room for more variables"))?;
+        let addresses: Vec<u64> =
+            known.iter().chain(&fresh).map(|variable| variable.offset as u64).collect();
+        self.start_with_words(entry, &addresses);
+        Ok(fresh)
+    }
+}

@@ -1,0 +1,337 @@
+//! Tasks and frames as the source has them: an inlined call is a frame, and hidden code is none.
+//!
+//! A frame that is suspended in a call stands at that call, not after it.
+
+use super::Unedited as _;
+use super::{Place, Variable};
+use crate::Machine;
+use crate::fault::Step;
+use crate::tasks::{Activation, Origin, Phase, Task, Wait};
+use cove_lang::defs::Version;
+use cove_lang::ir::{
+    Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, Visibility,
+};
+use cove_lang::source::Span;
+use cove_lang::{Name, Program};
+use std::rc::Rc;
+
+/// A trace keeps this many of its innermost calls, and as many of its outermost.
+const TRACE_END: usize = 2_000;
+
+/// How many generations of spawners a trace follows.
+const TRACE_SPAWNS: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub task: u64,
+    /// Which loaded code, and where in it.
+    pub code: u32,
+    pub pc: u32,
+    pub scope: ScopeId,
+    /// Where its slots start in the task's stack. `None` for a frame that a task was spawned from,
+    /// which is only remembered.
+    pub base: Option<usize>,
+    /// The entry is at 1.
+    pub depth: u64,
+    pub instance: InstanceId,
+    pub routine: RoutineId,
+    /// That of the source which it runs.
+    pub version: Version,
+    pub span: Span,
+    pub is_library: bool,
+}
+
+pub struct Local {
+    pub name: Name,
+    pub role: Role,
+    pub declared: Span,
+    pub home: Home,
+    pub variable: Variable,
+}
+
+pub struct TaskView {
+    pub number: u64,
+    /// Zero for the main task.
+    pub parent: u64,
+    /// `running`, `ready`, `waiting`, `faulted`, `unwinding` or `ended`.
+    pub state: &'static str,
+    pub waits_for: Option<String>,
+}
+
+/// The activation that a position lies in, and the position of its call if it was inlined.
+pub(super) fn call_of(code: &Code, position: Position) -> (InstanceId, Version, Option<Position>) {
+    match code.scopes[code.scopes[position.scope].frame].kind {
+        ScopeKind::Frame { instance, version, call } => (instance, version, call),
+        ScopeKind::Variable { .. } => unreachable!("a scope's frame is a frame"),
+    }
+}
+
+fn routine_of(program: &Program, instance: InstanceId) -> (RoutineId, Visibility) {
+    let routine = program.lowered.instances[instance].routine;
+    (routine, program.lowered.routines[routine].visibility)
+}
+
+impl Place {
+    pub(super) fn of(
+        program: &Program,
+        code: &Code,
+        index: u32,
+        pc: u32,
+        position: Position,
+    ) -> Place {
+        let (routine, visibility) = routine_of(program, call_of(code, position).0);
+        let span = program.current_span(position.span);
+        Place {
+            routine: routine.0,
+            outer_routine: routine_of(program, code.instance).0.0,
+            code: index,
+            pc,
+            span,
+            line: program.sources[span.source].line(span.start),
+            is_library: visibility != Visibility::User,
+        }
+    }
+}
+
+impl Machine {
+    pub fn loaded_code(&self, index: u32) -> Option<&Rc<Code>> {
+        self.code.loaded.get(index as usize).map(|loaded| &loaded.code)
+    }
+
+    /// The number of the task whose turn it is.
+    pub fn current_task(&self) -> u64 {
+        self.state.tasks.current.number
+    }
+
+    /// Innermost first. Empty if there is no such task.
+    pub fn frames(&self, task: u64) -> impl Iterator<Item = Frame> {
+        self.state.tasks.get(task).into_iter().flat_map(|task| self.frames_of(task))
+    }
+
+    fn frames_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = Frame> + 'a {
+        let gone = match &task.phase {
+            Phase::Unwinding(progress) => progress.announced.saturating_sub(1),
+            _ => 0,
+        };
+        let is_here =
+            self.probe.is_stopped && task.number == self.current_task() && !self.is_evaluating();
+        let site = self.probe.stop.site.filter(|_| is_here);
+        let calls = move |at: Activation| {
+            self.calls_at(task.number, at.id(), Some(at), site.filter(|_| at.frame == task.frame))
+        };
+        task.activations().flat_map(calls).skip(gone)
+    }
+
+    /// The calls that one frame of a stack stands for, at a cell or at one of its sites.
+    fn calls_at(
+        &self,
+        task: u64,
+        id: u32,
+        at: Option<Activation>,
+        site: Option<u32>,
+    ) -> impl Iterator<Item = Frame> {
+        let (index, pc) = self.code.locate(id);
+        let code = &*self.code.loaded[index as usize].code;
+        let innermost =
+            site.map_or(code.positions[pc as usize], |site| code.sites[site as usize].position);
+        std::iter::successors(Some(innermost), |&position| call_of(code, position).2).filter_map(
+            move |position| {
+                let program = self.runtime.program.borrow();
+                let (instance, version, _) = call_of(code, position);
+                let (routine, visibility) = routine_of(&program, instance);
+                (visibility != Visibility::Hidden).then(|| Frame {
+                    task,
+                    code: index,
+                    pc,
+                    scope: position.scope,
+                    base: at.map(|at| at.frame),
+                    depth: at
+                        .map_or(0, |at| at.depth + u64::from(code.scopes[position.scope].depth)),
+                    instance,
+                    routine,
+                    version,
+                    span: program.current_span(position.span),
+                    is_library: visibility == Visibility::Library,
+                })
+            },
+        )
+    }
+
+    pub(crate) fn calls_in(&self, at: Activation) -> usize {
+        self.calls_at(0, at.id(), Some(at), None).count()
+    }
+
+    /// With its depth. The machine is not at a stop.
+    pub(super) fn place_of_top_frame(&self) -> (Place, u64) {
+        let Some(frame) = self.frames_of(&self.state.tasks.current).next() else {
+            return (Place::NOWHERE, 0);
+        };
+        let (code, position) = (
+            &self.code.loaded[frame.code as usize].code,
+            Position { span: frame.span, scope: frame.scope },
+        );
+        (
+            Place::of(&self.runtime.program.borrow(), code, frame.code, frame.pc, position),
+            frame.depth,
+        )
+    }
+
+    /// Where a task was spawned, where its spawner was, and so on: each a task's number and the
+    /// frames that spawned it.
+    pub fn spawn_sites(&self, task: u64) -> Vec<(u64, Vec<Frame>)> {
+        let first = self.state.tasks.get(task).and_then(|task| task.origin.as_deref());
+        let site = |origin: &Origin| {
+            let spawner = origin.outer.as_ref().map_or(crate::MAIN_TASK, |outer| outer.task);
+            (
+                origin.task,
+                origin
+                    .cells
+                    .iter()
+                    .flat_map(|&id| self.calls_at(spawner, id, None, None))
+                    .collect(),
+            )
+        };
+        std::iter::successors(first, |origin| origin.outer.as_deref())
+            .take(TRACE_SPAWNS)
+            .map(site)
+            .collect()
+    }
+
+    /// Starts at the user's own code if there is any: a fault in the library is blamed on its caller.
+    pub(crate) fn trace_of(&self, task: &Task) -> Vec<Step> {
+        let step = |frame: Frame| Step {
+            function: self.runtime.program.borrow().lowered.routines[frame.routine].name.clone(),
+            span: frame.span,
+            spawned: None,
+            omitted: 0,
+        };
+        let library = self.frames_of(task).position(|frame| !frame.is_library).unwrap_or(0);
+        let mut frames = self.frames_of(task).skip(library);
+        let mut trace: Vec<Step> = frames.by_ref().take(TRACE_END).map(step).collect();
+        let mut outermost = frames
+            .skip_while(|frame| frame.depth > TRACE_END as u64)
+            .map(|it| (it.depth, step(it)));
+        if let Some((depth, first)) = outermost.next() {
+            let top = self.frames_of(task).next().map_or(0, |frame| frame.depth);
+            trace.push(Step { omitted: (top - depth) as usize - library - TRACE_END, ..first });
+            trace.extend(outermost.map(|(_, step)| step));
+        }
+        for (number, frames) in self.spawn_sites(task.number) {
+            let spawned = std::iter::once(Some(number)).chain(std::iter::repeat(None));
+            trace.extend(
+                frames
+                    .into_iter()
+                    .zip(spawned)
+                    .map(|(frame, spawned)| Step { spawned, ..step(frame) }),
+            );
+        }
+        trace
+    }
+
+    /// The variables in scope in a frame that is live now, the newest first.
+    pub fn locals(&self, frame: &Frame) -> Vec<Local> {
+        let (Some(task), Some(base)) = (self.state.tasks.get(frame.task), frame.base) else {
+            return Vec::new();
+        };
+        let loaded = &self.code.loaded[frame.code as usize];
+        let at = Activation { cell: loaded.cell(frame.pc), frame: base, depth: 0 };
+        let (references, count) =
+            task.references(&self.code, at, self.state.tasks.executed_by(task));
+        let (mut scope, mut locals) = (frame.scope, Vec::new());
+        while let ScopeKind::Variable { variable, outer } = &loaded.code.scopes[scope].kind {
+            scope = *outer;
+            // Between two sites a variable may be half made, or dead and so unknown to the collector.
+            let is_traced = |slot: u32| references[..count].binary_search(&(slot as u16)).is_ok();
+            if let Home::Slot(start) = variable.home
+                && !self
+                    .layouts
+                    .get(variable.ty)
+                    .references
+                    .iter()
+                    .all(|offset| is_traced(u32::from(start) + offset))
+            {
+                continue;
+            }
+            locals.extend(self.variable_at(frame, variable.home, variable.ty).map(|found| Local {
+                name: variable.name.clone(),
+                role: variable.role,
+                declared: variable.span,
+                home: variable.home,
+                variable: found,
+            }));
+        }
+        locals
+    }
+
+    /// Where a variable of a live frame is now.
+    #[inline]
+    pub fn variable_at(
+        &self,
+        frame: &Frame,
+        home: Home,
+        ty: cove_lang::types::Type,
+    ) -> Option<Variable> {
+        Some(Variable {
+            task: frame.task,
+            offset: self.state.tasks.get(frame.task)?.offset_of(frame.base?, home),
+            ty,
+        })
+    }
+
+    pub fn tasks(&self) -> Vec<TaskView> {
+        let tasks = &self.state.tasks;
+        let view = |task: &Task| TaskView {
+            number: task.number,
+            parent: task.parent,
+            state: match task.phase {
+                Phase::Ended(_) => "ended",
+                _ if task.wait.is_some() => "waiting",
+                Phase::Unwinding(_)
+                    if task.number == self.current_task() && self.fault().is_some() =>
+                {
+                    "faulted"
+                }
+                Phase::Unwinding(_) => "unwinding",
+                _ if task.number == self.current_task() => "running",
+                _ => "ready",
+            },
+            waits_for: self.describe_wait(task),
+        };
+        tasks.numbers().into_iter().filter_map(|number| tasks.get(number)).map(view).collect()
+    }
+
+    pub(crate) fn describe_wait(&self, task: &Task) -> Option<String> {
+        Some(match task.wait.as_ref()? {
+            Wait::Task(number) => format!("task {number}"),
+            Wait::Lock(serial) => {
+                format!("a `Shared` that task {} holds", self.state.tasks.holder_of(*serial)?)
+            }
+            Wait::Host(_, operation) => format!("`{operation}`"),
+        })
+    }
+
+    /// Where the user's code in a task stands.
+    pub(crate) fn place_text(&self, task: &Task) -> Option<String> {
+        let frame = self.frames_of(task).find(|frame| !frame.is_library)?;
+        Some(self.runtime.program.borrow().sources.place(frame.span))
+    }
+
+    /// The raw slots of a live frame.
+    pub fn frame_words(&self, frame: &Frame) -> &[u64] {
+        let size = self.code.loaded[frame.code as usize].code.frame_size as usize;
+        let words = || self.state.tasks.get(frame.task)?.stack.get(frame.base?..frame.base? + size);
+        words().unwrap_or_default()
+    }
+}
+
+impl Task {
+    #[inline]
+    pub(super) fn offset_of(&self, base: usize, home: Home) -> usize {
+        match home {
+            Home::Slot(slot) => base + usize::from(slot),
+            Home::Via { address, offset } => {
+                self.stack[base + usize::from(address)] as usize + usize::from(offset)
+            }
+        }
+    }
+}

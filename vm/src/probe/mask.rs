@@ -1,0 +1,251 @@
+//! Masks: which events a watcher wants.
+//!
+//! A mask is a list of clauses, and wants an event if any clause does. A clause is tested twice: what
+//! is known before the run ([`Clause::covers`]) decides where traps go, and the rest is tested when
+//! one is hit.
+
+use super::traps::Mark;
+use super::{Place, Stop, TICK};
+use crate::Machine;
+use cove_lang::event::Event;
+
+/// The words of a `std.monitor.Clause`. A narrowing that is negative is not in force.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(C)]
+pub struct Clause {
+    /// A bit for each [`Event`].
+    pub(super) kinds: u64,
+    pub(super) routine: i64,
+    /// With `first` and `last`: the event's span starts between these offsets of this source.
+    pub(super) source: i64,
+    first: i64,
+    last: i64,
+    pub(super) task: i64,
+    /// With `depth`, one activation. With `low`, where a variable lives.
+    pub(super) code: i64,
+    pub(super) depth: i64,
+    /// The event's value overlaps these offsets of the task's stack.
+    pub(super) low: i64,
+    high: i64,
+    /// The event's value is the object with this serial.
+    serial: i64,
+    /// The event is no earlier than this.
+    pub(super) moment: i64,
+    skips_library: u64,
+    /// Each site gives its first event only.
+    once: u64,
+    tag: i64,
+}
+
+impl Clause {
+    pub const WORDS: usize = size_of::<Clause>() / 8;
+
+    pub fn from_words(words: &[u64]) -> &[Clause] {
+        // SAFETY: a clause is nothing but words, of any value.
+        unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len() / Clause::WORDS) }
+    }
+
+    fn everything_from(moment: u64) -> Clause {
+        let mut words = [!0; Clause::WORDS];
+        words[Clause::WORDS - 4..].copy_from_slice(&[moment, 0, 0, 0]);
+        Clause::from_words(&words)[0]
+    }
+
+    #[inline(always)]
+    fn admits(&self, place: &Place) -> bool {
+        (self.routine < 0 || self.routine == place.routine.into())
+            && (self.source < 0
+                || self.source == place.span.source.0.into()
+                    && (self.first..=self.last).contains(&place.span.start.into()))
+            && (self.depth < 0 || self.code == place.code.into())
+            && (self.skips_library == 0 || !place.is_library)
+    }
+
+    /// Whether an event at this mark could ever be wanted.
+    pub(super) fn covers(&self, mark: &Mark) -> bool {
+        self.kinds & mark.bit != 0
+            && (mark.is_hidden || self.admits(&mark.place))
+            && (self.low < 0
+                || self.code < 0
+                || mark.is_indirect
+                || self.code == mark.place.code.into())
+            && (self.once == 0 || !mark.is_spent)
+    }
+
+    /// Whether it covers every mark of its kinds in the code that it applies to at all.
+    pub(super) fn is_broad(&self) -> bool {
+        self.routine < 0
+            && self.source < 0
+            && self.low < 0
+            && self.skips_library == 0
+            && self.once == 0
+    }
+
+    pub(super) fn wants_pauses(&self) -> bool {
+        self.kinds & Event::Pause.bit() != 0 && self.moment < 0
+    }
+
+    pub(super) fn is_reached_between(&self, last: u64, now: u64) -> bool {
+        self.moment > last as i64 && self.moment <= now as i64
+    }
+}
+
+pub(super) struct Masks {
+    /// The watcher's, and then one that looks out for `next_change`, if there is one.
+    pub clauses: Vec<Clause>,
+    requested: usize,
+    /// All that any clause wants.
+    pub kinds: u64,
+    /// The moment at which a debugger once changed the run that is now being replayed.
+    pub next_change: u64,
+    /// Clauses that start later than this moment are not armed yet.
+    pub horizon: i64,
+    /// The first moment at which one of those starts.
+    soonest: i64,
+    /// Whether a trap has been lifted that a clause will want again, in its own task or frame.
+    pub has_dormant: bool,
+    pub matched: Vec<i64>,
+}
+
+impl Default for Masks {
+    fn default() -> Masks {
+        Masks {
+            clauses: Vec::new(),
+            requested: 0,
+            kinds: 0,
+            next_change: u64::MAX,
+            horizon: 0,
+            soonest: i64::MAX,
+            has_dormant: false,
+            matched: Vec::new(),
+        }
+    }
+}
+
+impl Machine {
+    /// Costs nothing for the clauses that the last mask had too. Traps that no clause wants any
+    /// more are left to lift themselves when they are next hit.
+    #[inline]
+    pub(crate) fn watch_for(&mut self, mask: &[Clause]) {
+        let masks = &self.probe.masks;
+        if masks.clauses[..masks.requested] != *mask {
+            self.change_mask(mask);
+        }
+    }
+
+    #[inline(never)]
+    fn change_mask(&mut self, mask: &[Clause]) {
+        let horizon = self.horizon();
+        let masks = &mut self.probe.masks;
+        let (old, old_horizon) =
+            (std::mem::replace(&mut masks.clauses, mask.to_vec()), masks.horizon);
+        masks.requested = mask.len();
+        masks.clauses.extend(
+            (masks.next_change != u64::MAX).then(|| Clause::everything_from(masks.next_change)),
+        );
+        masks.kinds = masks.clauses.iter().fold(0, |kinds, clause| kinds | clause.kinds);
+        masks.horizon = horizon;
+        masks.soonest = masks
+            .clauses
+            .iter()
+            .map(|it| it.moment)
+            .filter(|&it| it > horizon)
+            .min()
+            .unwrap_or(i64::MAX);
+        for index in 0..masks.clauses.len() {
+            let clause = self.probe.masks.clauses[index];
+            let was_armed = clause.moment <= old_horizon && old.contains(&clause);
+            if clause.moment <= horizon && !was_armed {
+                self.arm(&clause);
+            }
+        }
+    }
+
+    /// The last moment that the dispatch loop could reach without coming back to the scheduler.
+    fn horizon(&self) -> i64 {
+        let tasks = &self.state.tasks;
+        (tasks.clock() as i64 + tasks.fuel.max(0) + self.code.longest as i64 + 2) << TICK
+    }
+
+    fn refresh_mask(&mut self) {
+        let masks = &self.probe.masks;
+        self.change_mask(&masks.clauses[..masks.requested].to_vec());
+    }
+
+    /// The machine has been put at another point of its history.
+    pub(crate) fn expect_change(&mut self, moment: Option<u64>) {
+        self.probe.masks.next_change = moment.unwrap_or(u64::MAX);
+        self.refresh_mask();
+        self.wake_dormant();
+    }
+
+    /// Before the dispatch loop is entered, arms the clauses that could be wanted before it is left.
+    pub(crate) fn arm_what_is_near(&mut self) {
+        if !self.is_announcing() {
+            return;
+        }
+        if self.probe.masks.soonest <= self.horizon() {
+            self.refresh_mask();
+        }
+        let (masks, task) = (&self.probe.masks, &self.state.tasks.current);
+        let is_awake = |it: &Clause| {
+            (it.task >= 0 || it.depth >= 0) && !it.is_dormant(task.number, task.depth)
+        };
+        if masks.has_dormant && masks.clauses.iter().any(is_awake)
+            || task.depth < self.probe.wake_below
+        {
+            self.wake_dormant();
+        }
+    }
+
+    fn wake_dormant(&mut self) {
+        (self.probe.masks.has_dormant, self.probe.wake_below) = (false, 0);
+        for index in 0..self.probe.masks.clauses.len() {
+            let clause = self.probe.masks.clauses[index];
+            if (clause.task >= 0 || clause.depth >= 0) && clause.moment <= self.probe.masks.horizon
+            {
+                self.arm(&clause);
+            }
+        }
+    }
+
+    /// Also notes the tags of the clauses that want it.
+    #[inline(always)]
+    pub(super) fn is_wanted(&mut self, stop: &Stop, mark: Option<u32>) -> bool {
+        self.probe.masks.matched.clear();
+        let task = self.state.tasks.current.number as i64;
+        for index in 0..self.probe.masks.requested {
+            let clause = &self.probe.masks.clauses[index];
+            let is_wanted = clause.kinds & stop.event.bit() != 0
+                && clause.admits(&stop.place)
+                && (clause.task < 0 || clause.task == task)
+                && (clause.depth < 0 || clause.depth == stop.depth as i64)
+                && clause.moment <= stop.moment as i64
+                && (clause.low < 0 && clause.serial < 0 || self.concerns(clause, stop));
+            let (tag, once) = (clause.tag, clause.once != 0);
+            if is_wanted && !(once && mark.is_some_and(|mark| self.probe.charts.spend(mark))) {
+                self.probe.masks.matched.push(tag);
+            }
+        }
+        !self.probe.masks.matched.is_empty()
+    }
+
+    /// Whether the event's value is the clause's variable or object.
+    #[inline(never)]
+    fn concerns(&self, clause: &Clause, stop: &Stop) -> bool {
+        let Some(subject) = self.subject_of(stop) else { return false };
+        if clause.serial >= 0 {
+            return self.serial_of(subject) == Some(clause.serial as u64);
+        }
+        let width = self.layouts.get(subject.ty).words as usize;
+        self.address_of(subject)
+            .is_some_and(|at| (at as i64) < clause.high && clause.low < (at + width) as i64)
+    }
+}
+
+impl Clause {
+    /// Whether it wants nothing until another task runs, or the frame at `depth` has returned.
+    pub(super) fn is_dormant(&self, task: u64, depth: u64) -> bool {
+        self.task >= 0 && self.task != task as i64 || self.depth >= 0 && depth as i64 >= self.depth
+    }
+}

@@ -1,0 +1,315 @@
+//! Mirrors: handles by which a watcher looks at a target's values, one level at a time.
+//!
+//! A mirror sees through what the language hides: boxes, opaque structs, closures, tasks and locks.
+//! Invariant: a mirror is a root until the target moves, and is then gone. A stale key finds nothing.
+
+use super::{Stop, Variable};
+use crate::Machine;
+use crate::heap::{Array, Cell, Kind, Object, Tracer};
+use crate::native::Value;
+use crate::tasks::{Duty, Handle, Status};
+use crate::value::{tree_entry, tree_len};
+use cove_lang::Name;
+use cove_lang::event::Event;
+use cove_lang::ir::{InstanceId, SiteKind, Subject, SubjectWords, Word};
+use cove_lang::layout::{Shape, object};
+use cove_lang::types::Type;
+use slotmap::SlotMap;
+
+slotmap::new_key_type! {
+    pub struct MirrorKey;
+}
+
+impl MirrorKey {
+    pub fn word(self) -> u64 {
+        self.0.as_ffi()
+    }
+
+    pub fn from_word(word: u64) -> MirrorKey {
+        slotmap::KeyData::from_ffi(word).into()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Mirrors {
+    all: SlotMap<MirrorKey, Mirror>,
+    /// Walking the map itself would cost as much as the most mirrors that there have ever been.
+    live: Vec<MirrorKey>,
+}
+
+enum Mirror {
+    Copy(Type, Vec<u64>),
+    /// Read when it is looked at, so that it shows a later `set`.
+    Variable(Variable),
+}
+
+/// A field, payload, element, entry, capture or content of a value.
+pub struct Part {
+    /// That of a field or capture.
+    pub name: Option<Name>,
+    /// That of a map's entry.
+    pub key: Option<MirrorKey>,
+    pub value: MirrorKey,
+}
+
+impl Mirrors {
+    #[inline]
+    pub fn expire(&mut self) {
+        while let Some(key) = self.live.pop() {
+            self.all.remove(key);
+        }
+    }
+
+    pub fn trace(&mut self, tracer: &mut Tracer) {
+        for &key in &self.live {
+            if let Mirror::Copy(ty, words) = &mut self.all[key] {
+                tracer.root_value(*ty, words);
+            }
+        }
+    }
+
+    fn add(&mut self, mirror: Mirror) -> MirrorKey {
+        let key = self.all.insert(mirror);
+        self.live.push(key);
+        key
+    }
+}
+
+impl From<Value<'_>> for Mirror {
+    fn from(value: Value) -> Mirror {
+        Mirror::Copy(value.layout.ty, value.words.to_vec())
+    }
+}
+
+impl Machine {
+    pub fn mirror_variable(&mut self, variable: Variable) -> MirrorKey {
+        self.probe.mirrors.add(Mirror::Variable(variable))
+    }
+
+    /// The words must be a value of this machine's, from since it last collected.
+    pub fn mirror_words(&mut self, ty: Type, words: Vec<u64>) -> MirrorKey {
+        self.probe.mirrors.add(Mirror::Copy(ty, words))
+    }
+
+    pub fn mirror_result(&mut self) -> Option<MirrorKey> {
+        let mirror = self.result()?.into();
+        Some(self.probe.mirrors.add(mirror))
+    }
+
+    /// The value, out of any box.
+    pub fn mirrored(&self, key: MirrorKey) -> Option<Value<'_>> {
+        let mut value = match self.probe.mirrors.all.get(key)? {
+            Mirror::Copy(ty, words) => Value { layout: self.layouts.get(*ty), words },
+            Mirror::Variable(variable) => self.read(*variable)?,
+        };
+        while let Shape::Boxed = value.layout.shape {
+            value = Value::inside(&self.layouts, value.get());
+        }
+        Some(value)
+    }
+
+    /// Where the value lies, if that is in a variable.
+    pub fn mirrored_variable(&self, key: MirrorKey) -> Option<Variable> {
+        match self.probe.mirrors.all.get(key)? {
+            Mirror::Variable(variable) => Some(*variable),
+            Mirror::Copy(..) => None,
+        }
+    }
+
+    pub fn read(&self, variable: Variable) -> Option<Value<'_>> {
+        let stack = &self.state.tasks.get(variable.task)?.stack;
+        Some(Value::within(&self.layouts, variable.ty, stack, variable.offset))
+    }
+
+    pub fn part_count(&self, value: Value) -> usize {
+        match &value.layout.shape {
+            Shape::Struct(record) => record.fields.len(),
+            Shape::Enum(choice) => choice.cases[value.words[0] as usize].payload.len(),
+            Shape::Array(_) | Shape::Vector(_) => value.get::<Array>().len(),
+            Shape::Map(..) | Shape::Set(_) => tree_len(value),
+            Shape::Function => self.part_count(Value::inside(&self.layouts, value.get())),
+            Shape::Task(_) => usize::from(Handle(value.get()).status() == Status::Finished),
+            Shape::Shared(_) => 1,
+            _ => 0,
+        }
+    }
+
+    pub fn part(&mut self, key: MirrorKey, index: usize) -> Option<Part> {
+        let (layouts, mut value) = (&self.layouts, self.mirrored(key)?);
+        if index >= self.part_count(value) {
+            return None;
+        }
+        let variable =
+            self.mirrored_variable(key).filter(|variable| variable.ty == value.layout.ty);
+        let variable = variable.filter(|_| !matches!(value.layout.shape, Shape::Function));
+        if let Shape::Function = value.layout.shape {
+            value = Value::inside(layouts, value.get());
+        }
+        let (mut name, mut entry_key) = (None, None);
+        let part = match &value.layout.shape {
+            Shape::Struct(record) => {
+                let (field, offset) = (&record.fields[index], record.fields[index].offset as usize);
+                name = Some(field.name.clone());
+                match variable {
+                    Some(it) => Mirror::Variable(Variable {
+                        offset: it.offset + offset,
+                        ty: field.ty,
+                        ..it
+                    }),
+                    None => Value::within(layouts, field.ty, value.words, offset).into(),
+                }
+            }
+            Shape::Enum(choice) => {
+                let payload = &choice.cases[value.words[0] as usize].payload[index];
+                Value::within(layouts, payload.ty, value.words, payload.offset as usize).into()
+            }
+            &Shape::Array(element) | &Shape::Vector(element) => {
+                let words =
+                    value.get::<Array>().element(index, layouts.get(element).words as usize)?;
+                Mirror::Copy(element, words.to_vec())
+            }
+            Shape::Set(_) => tree_entry(layouts, value, index)?.0.into(),
+            Shape::Map(..) => {
+                let (key, value) = tree_entry(layouts, value, index)?;
+                entry_key = Some(key.into());
+                value.into()
+            }
+            Shape::Shared(_) if let Some(variable) = self.variable_of_lock(value.get()) => {
+                self.read(variable)?.into()
+            }
+            _ => Value::inside(layouts, value.get()).into(),
+        };
+        let mirrors = &mut self.probe.mirrors;
+        Some(Part { name, key: entry_key.map(|key| mirrors.add(key)), value: mirrors.add(part) })
+    }
+
+    /// While a `Shared` is held, its value is in a variable of the holder.
+    fn variable_of_lock(&self, cell: Cell) -> Option<Variable> {
+        let task = self.state.tasks.get(cell.state())?;
+        task.cleanups.iter().find_map(|cleanup| match cleanup.duty {
+            Duty::Lock { cell: held, variable: Some(offset) } if held == cell.0.word() => {
+                Some(Variable { task: task.number, offset, ty: cell.0.ty() })
+            }
+            _ => None,
+        })
+    }
+
+    /// The name of a struct, a case or a function, or the state of a task, a lock or a scope.
+    pub fn label(&self, value: Value) -> String {
+        match &value.layout.shape {
+            Shape::Struct(record) => record.name.to_string(),
+            Shape::Enum(choice) => choice.cases[value.words[0] as usize].name.to_string(),
+            Shape::Function => {
+                let lowered = &self.runtime.program.borrow().lowered;
+                let instance =
+                    InstanceId(value.get::<Object>().get(object::INSTANCE.into()) as u32);
+                lowered.routines[lowered.instances[instance].routine].name.to_string()
+            }
+            Shape::Task(_) => {
+                let task = Handle(value.get());
+                let status = format!("{:?}", task.status()).to_lowercase();
+                if task.number() == 0 { status } else { format!("{} {status}", task.number()) }
+            }
+            Shape::Shared(_) if value.get::<Cell>().state() != 0 => {
+                format!("held by task {}", value.get::<Cell>().state())
+            }
+            Shape::Scope => Value::inside(&self.layouts, value.get()).get::<&str>().into(),
+            _ => String::new(),
+        }
+    }
+
+    /// The identity of a mutable value.
+    pub fn serial(&self, value: Value) -> Option<u64> {
+        has_identity(&value.layout.shape).then(|| value.get::<Object>().serial())?
+    }
+
+    /// What the object at `word` is, if there is one: its description and its words.
+    pub fn object(&self, word: u64) -> Option<(String, &[u64])> {
+        let object = self.heap.find(word, &self.layouts)?;
+        let (kind, holds) =
+            (format!("{:?}", object.kind()).to_lowercase(), &self.layouts.get(object.ty()).name);
+        let is_typed = object.kind() != Kind::Buffer && object.ty() != Type::UNIT;
+        let size = object.size(&self.layouts);
+        // A buffer's spare room holds whatever was there before.
+        let shown = if object.kind() == Kind::Buffer {
+            2 + (object.get(1) as u32 / 8) as usize
+        } else {
+            size
+        };
+        Some((if is_typed { format!("{kind} of {holds}") } else { kind }, object.words(0, shown)))
+    }
+
+    /// The value that the event of this stop concerns.
+    pub fn mirror_subject(&mut self) -> Option<MirrorKey> {
+        let (stop, task) =
+            (self.probe.is_stopped.then_some(&self.probe.stop)?, &self.state.tasks.current);
+        let mirror = match self.subject_of(stop) {
+            Some(&Subject { ty, words: SubjectWords::At(home) }) => Mirror::Variable(Variable {
+                task: task.number,
+                offset: task.offset_of(task.frame, home),
+                ty,
+            }),
+            Some(Subject { ty, words: SubjectWords::Scattered(words) }) => {
+                Mirror::Copy(*ty, words.iter().map(|&word| self.word(word)).collect())
+            }
+            None if stop.event == Event::TaskEnd => self.result()?.into(),
+            None => return None,
+        };
+        Some(self.probe.mirrors.add(mirror))
+    }
+
+    /// The builtin, host operation or variable that the event of this stop concerns.
+    pub fn subject_name(&self) -> Option<Name> {
+        let SiteKind::Event { name, event, .. } = self.site_of(&self.probe.stop)? else {
+            return None;
+        };
+        let public = |name: &Name| self.host.operation(name)?.public_name.map(Name::from);
+        match event {
+            Event::HostCall | Event::HostAnswer => name.as_ref().and_then(public).or(name.clone()),
+            _ => name.clone(),
+        }
+    }
+
+    fn site_of(&self, stop: &Stop) -> Option<&SiteKind> {
+        // A stop in hidden code has its caller's place, so ask the task which code it is in.
+        let site = stop.site.filter(|_| stop.event != Event::Pause)?;
+        let (code, _) = self.code.locate(self.state.tasks.current.top().id());
+        Some(&self.code.loaded[code as usize].code.sites[site as usize].kind)
+    }
+
+    pub(super) fn subject_of(&self, stop: &Stop) -> Option<&Subject> {
+        match self.site_of(stop)? {
+            SiteKind::Event { subject, .. } => subject.as_ref(),
+            SiteKind::Detour { .. } => None,
+        }
+    }
+
+    pub(super) fn address_of(&self, subject: &Subject) -> Option<usize> {
+        let task = &self.state.tasks.current;
+        match subject.words {
+            SubjectWords::At(home) => Some(task.offset_of(task.frame, home)),
+            SubjectWords::Scattered(_) => None,
+        }
+    }
+
+    pub(super) fn serial_of(&self, subject: &Subject) -> Option<u64> {
+        let word = match &subject.words {
+            _ if !has_identity(&self.layouts.get(subject.ty).shape) => return None,
+            SubjectWords::At(_) => self.state.tasks.current.stack[self.address_of(subject)?],
+            SubjectWords::Scattered(words) => self.word(words[0]),
+        };
+        Object::at(word).serial()
+    }
+
+    fn word(&self, word: Word) -> u64 {
+        let task = &self.state.tasks.current;
+        match word {
+            Word::Slot(slot) => task.stack[task.frame + usize::from(slot)],
+            Word::Constant(word) => word,
+        }
+    }
+}
+
+fn has_identity(shape: &Shape) -> bool {
+    matches!(shape, Shape::Vector(_) | Shape::Shared(_) | Shape::Task(_) | Shape::Bytes)
+}

@@ -1,0 +1,391 @@
+//! The probe: how one machine watches another.
+//!
+//! There is one way to move a target, [`Machine::advance`]: run until an event that a mask wants.
+//! The probe filters events by the mask and decides nothing else.
+//!
+//! Invariants:
+//! - A mask gives exactly the events that filtering the stream of all events would give.
+//! - Every event has a *moment*, the same in every replay: the machine's clock, then the event's
+//!   place among those at that tick. Moments only grow.
+//! - Watching changes nothing that the target can see, and none of its counts.
+
+mod edit;
+mod evaluate;
+mod frames;
+mod mask;
+mod mirror;
+mod traps;
+
+pub use evaluate::{Effects, Variable};
+pub use frames::{Frame, Local, TaskView};
+pub use mask::Clause;
+pub use mirror::{MirrorKey, Part};
+
+use crate::code::CodeTable;
+use crate::fault::{FaultKind, Halt};
+use crate::heap::Tracer;
+use crate::interrupt::Interrupt;
+use crate::tasks::Tasks;
+use crate::{Machine, Outcome};
+use cove_lang::event::Event;
+use cove_lang::source::{SourceId, Span};
+
+/// A moment is `clock << TICK | ordinal`. Ordinals are even, which leaves room for an edit between two.
+const TICK: u32 = 16;
+
+/// The ordinal of an event that the scheduler raises. Zero is for what is not part of a replay.
+const RUNTIME_ORDINAL: u64 = 2;
+
+/// How many turns a watcher may take, without moving a target, before Ctrl-C is meant for it.
+const PATIENCE: u32 = 100;
+
+#[derive(Default)]
+pub(crate) struct Probe {
+    masks: mask::Masks,
+    charts: traps::Charts,
+    mirrors: mirror::Mirrors,
+    /// The last event that was delivered.
+    pub stop: Stop,
+    /// Whether the machine still stands at it.
+    pub is_stopped: bool,
+    /// Changes whenever the machine moves, which expires its frames.
+    epoch: u64,
+    /// Set when the watcher has changed where the machine is, so that a trap must not just go on.
+    is_displaced: bool,
+    /// A return to a depth below this one must go through the scheduler.
+    pub wake_below: u64,
+    /// During an evaluation, the program's own tasks; otherwise a spare set for the next one.
+    other_tasks: Option<Box<Tasks>>,
+    evaluation: Option<evaluate::Progress>,
+    /// Whether this machine has called its host since it last moved a target.
+    pub has_written: bool,
+    turns_ignoring_interrupt: u32,
+}
+
+/// An event that has happened.
+#[derive(Clone, Copy)]
+pub(crate) struct Stop {
+    pub event: Event,
+    pub moment: u64,
+    amount: u64,
+    place: Place,
+    depth: u64,
+    /// An index into the sites of the code at `place`.
+    site: Option<u32>,
+}
+
+/// What is known of an event before the program runs.
+#[derive(Clone, Copy)]
+struct Place {
+    /// As the source has it.
+    routine: u32,
+    /// The one whose code this is, and which loaded code.
+    outer_routine: u32,
+    code: u32,
+    pc: u32,
+    span: Span,
+    line: u32,
+    is_library: bool,
+}
+
+impl Place {
+    /// For an event of a task that has no frames.
+    const NOWHERE: Place = Place {
+        routine: u32::MAX,
+        outer_routine: u32::MAX,
+        code: u32::MAX,
+        pc: 0,
+        span: Span { source: SourceId(u32::MAX), start: 0, end: 0 },
+        line: 0,
+        is_library: false,
+    };
+}
+
+impl Default for Stop {
+    fn default() -> Stop {
+        Stop {
+            event: Event::Pause,
+            moment: 0,
+            amount: 0,
+            place: Place::NOWHERE,
+            depth: 0,
+            site: None,
+        }
+    }
+}
+
+impl Probe {
+    /// The watcher has put the machine somewhere else.
+    pub fn moved(&mut self) {
+        self.move_on();
+        (self.is_displaced, self.is_stopped) = (true, false);
+    }
+
+    #[inline]
+    fn move_on(&mut self) {
+        self.epoch += 1;
+        self.mirrors.expire();
+    }
+
+    pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
+        self.mirrors.trace(tracer);
+        if let Some(tasks) = self.other_tasks.as_mut().filter(|_| self.evaluation.is_some()) {
+            tasks.trace(code, tracer);
+        }
+    }
+}
+
+impl Machine {
+    /// Runs one of this machine's targets until it raises an event that `mask` wants, or ends.
+    #[inline]
+    pub fn advance<'a>(
+        &mut self,
+        target: &'a mut Machine,
+        mask: &[Clause],
+    ) -> Result<&'a mut Machine, Halt> {
+        if self.is_evaluating() {
+            return Err(Halt::fault("an evaluation cannot move a target"));
+        }
+        if std::mem::take(&mut self.probe.has_written) {
+            // What the watcher wrote must come out before what the target is about to.
+            self.host.pause();
+            self.host.resume();
+        }
+        target.watch_for(mask);
+        target.probe.move_on();
+        if self.runtime.interrupt.peek(!0) == 0 || !target.pause_at_once() {
+            self.suspend(target);
+        }
+        Ok(target)
+    }
+
+    /// The words of a `std.monitor.Stop`, after the one that names the target.
+    #[inline]
+    pub fn slots(&self) -> Option<[u64; 18]> {
+        let Stop { event, moment, amount, place, depth, .. } = self.probe.stop;
+        let (tally, matched) = (self.tally(), &self.probe.masks.matched);
+        // The instruction that is about to run counts already.
+        let instructions = tally.instructions + u64::from(self.state.tasks.current.is_running());
+        let id = |id: u32| id as i32 as u64;
+        self.probe.is_stopped.then(|| {
+            [
+                self.probe.epoch,
+                event as u64,
+                self.state.tasks.current.number,
+                moment,
+                instructions,
+                tally.allocations,
+                tally.words,
+                amount,
+                matched.len() as u64,
+                matched.first().map_or(0, |&tag| tag as u64),
+                depth,
+                id(place.routine),
+                id(place.outer_routine),
+                place.pc.into(),
+                place.is_library.into(),
+                id(place.span.source.0),
+                u64::from(place.span.start) << 32 | u64::from(place.span.end),
+                place.line.into(),
+            ]
+        })
+    }
+
+    /// The tags of the clauses that wanted the last event.
+    pub fn matched(&self) -> &[i64] {
+        &self.probe.masks.matched
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.probe.epoch
+    }
+
+    /// The moment of the last event or, between events, of the present tick.
+    pub fn now(&self) -> u64 {
+        if self.probe.is_stopped { self.probe.stop.moment } else { self.between_events() }
+    }
+
+    pub(crate) fn next_change(&self) -> u64 {
+        self.probe.masks.next_change
+    }
+
+    pub(crate) fn between_events(&self) -> u64 {
+        (self.state.tasks.clock() << TICK).max(self.probe.stop.moment)
+    }
+
+    #[inline]
+    pub(crate) fn is_announcing(&self) -> bool {
+        self.is_watched() && !self.is_evaluating()
+    }
+
+    /// Has the scheduler raise an event about the current task, before anything else happens.
+    pub(crate) fn announce(&mut self, event: Event, amount: u64) {
+        if self.is_announcing() {
+            self.state.tasks.announcements.push_back((event, amount));
+            self.state.tasks.attention = true;
+        }
+    }
+
+    pub(crate) fn notify_runtime(&mut self, event: Event, amount: u64) {
+        let moment = self.state.tasks.clock() << TICK | RUNTIME_ORDINAL;
+        self.state.tasks.ticks += 1;
+        if self.probe.masks.kinds & event.bit() != 0 {
+            self.offer(self.stop_here(event, moment, amount), None);
+        }
+    }
+
+    /// Raises an event that a replay need not repeat, and so takes no tick.
+    pub(crate) fn notify_between(&mut self, event: Event, amount: u64) {
+        if self.is_announcing() && self.probe.masks.kinds & event.bit() != 0 {
+            let stop = self.stop_here(event, self.between_events(), amount);
+            if self.is_wanted(&stop, None) {
+                self.deliver(stop);
+            }
+        }
+    }
+
+    /// No task can run, so no event will mark this moment for whoever waits to reach it.
+    pub(crate) fn notify_idle(&mut self) -> bool {
+        let (masks, now) = (&self.probe.masks, self.between_events());
+        if !self.is_announcing() {
+            return false;
+        }
+        if masks.next_change <= now {
+            self.replay_change();
+        } else if masks.clauses.iter().any(|it| it.is_reached_between(self.probe.stop.moment, now))
+        {
+            self.notify_between(Event::Pause, 0);
+            self.probe.stop.moment = self.probe.stop.moment.max(now.min(self.between_events()));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    pub(crate) fn notify_end(&mut self) {
+        if self.probe.masks.next_change <= self.between_events() {
+            return self.replay_change();
+        }
+        self.probe.is_stopped = false;
+        self.resume_watcher();
+    }
+
+    fn stop_here(&self, event: Event, moment: u64, amount: u64) -> Stop {
+        let (place, depth) = self.place_of_top_frame();
+        Stop { event, moment, amount, place, depth, site: None }
+    }
+
+    /// Delivers an event of the run if it is wanted. `mark` is where a trap found it.
+    #[inline(always)]
+    fn offer(&mut self, mut stop: Stop, mark: Option<u32>) -> bool {
+        if stop.moment >= self.probe.masks.next_change {
+            self.replay_change();
+            if stop.moment != self.probe.stop.moment {
+                return true;
+            }
+            stop = Stop { event: stop.event, amount: stop.amount, ..self.probe.stop };
+        }
+        let is_wanted = self.is_wanted(&stop, mark);
+        if is_wanted {
+            self.deliver(stop);
+        }
+        is_wanted
+    }
+
+    #[inline(always)]
+    fn deliver(&mut self, stop: Stop) {
+        (self.probe.stop, self.probe.is_stopped) = (stop, true);
+        self.resume_watcher();
+        self.probe.is_stopped = false;
+    }
+
+    /// The signals that mean this machine should pause for its watcher.
+    fn pause_signals(&self) -> u8 {
+        let is_wanted =
+            self.is_announcing() && self.probe.masks.clauses.iter().any(Clause::wants_pauses);
+        match is_wanted {
+            true if self.is_watched_from_the_top() => Interrupt::STOP | Interrupt::REQUEST,
+            true => Interrupt::STOP,
+            false => 0,
+        }
+    }
+
+    /// Answers a signal that came while the watcher ran, without moving.
+    #[cold]
+    fn pause_at_once(&mut self) -> bool {
+        if self.outcome().is_some() {
+            return false;
+        }
+        let signals = self.runtime.interrupt.take(self.pause_signals());
+        if signals == 0 {
+            if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+                self.state.tasks.outcome = Some(Outcome::Interrupted);
+                self.probe.moved();
+            }
+            return false;
+        }
+        let here = if self.probe.is_stopped {
+            self.probe.stop
+        } else {
+            self.stop_here(Event::Pause, self.now(), 0)
+        };
+        let stop = Stop { event: Event::Pause, amount: signals.into(), ..here };
+        self.is_wanted(&stop, None);
+        (self.probe.stop, self.probe.is_stopped) = (stop, true);
+        true
+    }
+
+    /// Acts on a signal from another thread, if there is one for this machine.
+    pub(crate) fn heed_interrupt(&mut self) -> bool {
+        let interrupt = &self.runtime.interrupt;
+        if interrupt.peek(!0) == 0 || self.is_evaluating() {
+            self.probe.turns_ignoring_interrupt = 0;
+            return false;
+        }
+        // A watcher leaves the signal to its target, unless it seems never to get round to moving it.
+        self.probe.turns_ignoring_interrupt += 1;
+        let is_waiting = self.state.tasks.current.wait.is_some();
+        if self.target_count() > 0 && self.probe.turns_ignoring_interrupt < PATIENCE && !is_waiting
+        {
+            return false;
+        }
+        let signals = interrupt.take(self.pause_signals());
+        if signals != 0 {
+            self.notify_between(Event::Pause, signals.into());
+        } else if interrupt.take(Interrupt::STOP) == 0 {
+            return false;
+        } else if let Some(number) = self.task_that_catches_faults() {
+            self.fault_task(number, FaultKind::Interrupt, "interrupted".into());
+        } else {
+            self.state.tasks.outcome = Some(Outcome::Interrupted);
+        }
+        true
+    }
+
+    fn task_that_catches_faults(&self) -> Option<u64> {
+        let tasks = &self.state.tasks;
+        tasks
+            .numbers()
+            .into_iter()
+            .find(|&number| tasks.get(number).is_some_and(|task| task.catches_faults()))
+    }
+}
+
+/// What holds of a program that has never been edited.
+#[allow(dead_code)]
+trait Unedited {
+    fn current_span(&self, span: Span) -> Span {
+        span
+    }
+
+    fn edited_between(
+        &self,
+        _: cove_lang::defs::FunctionId,
+        _: cove_lang::defs::Version,
+        _: cove_lang::defs::Version,
+    ) -> bool {
+        false
+    }
+}
+
+impl Unedited for cove_lang::Program {}

@@ -1,0 +1,327 @@
+//! Traps: patching the instructions whose events are wanted, and raising those events.
+//!
+//! Arming an instruction swaps its handler for [`dispatch::trap`], so an event that nobody wants
+//! costs nothing. An event on an edge arms both ends: the first notes the way taken, and the second
+//! raises it. A trap that is hit and finds itself unwanted is lifted, so changing a mask never has
+//! to walk the code.
+//!
+//! Invariant: a mark that a clause covers is armed, unless the clause is dormant or starts beyond the
+//! horizon; the scheduler arms it again before either stops being so.
+
+use super::Unedited as _;
+use super::{Clause, Place, Stop, TICK};
+use crate::Machine;
+use crate::dispatch::{self, Handler};
+use crate::tasks::Edge;
+use cove_lang::Program;
+use cove_lang::event::Event;
+use cove_lang::ir::{Code, Home, Position, SiteKind, Subject, SubjectWords};
+use cove_lang::source::SourceId;
+use std::ops::Range;
+
+/// Stands for a detour among the bits of events.
+const DETOUR: u64 = 1 << 63;
+const FIRST_SITE_ORDINAL: u16 = 4;
+const INSTRUCTION_ORDINAL: u16 = 0xfffe;
+
+/// Where events can happen, for all the code that a watched machine has loaded.
+#[derive(Default)]
+pub(super) struct Charts {
+    /// By loaded code.
+    charts: Vec<Chart>,
+    /// By cell id.
+    posts: Vec<Post>,
+    marks: Vec<Mark>,
+}
+
+struct Chart {
+    marks: Range<u32>,
+    kinds: u64,
+    /// The kinds whose every mark is known to be armed.
+    armed: u64,
+    /// What it has marks of, to pass it over quickly. Empty for hidden code, whose events are its callers'.
+    routines: Vec<u32>,
+    sources: Vec<SourceId>,
+}
+
+/// One instruction.
+struct Post {
+    plain: Handler,
+    /// In the order that they happen.
+    marks: Range<u32>,
+    /// The marks on the edges out of it.
+    feeds: Vec<u32>,
+}
+
+/// A site, or an instruction's own `Instruction` event.
+pub(super) struct Mark {
+    /// Zero for a detour whose callee has not been edited.
+    pub bit: u64,
+    event: Event,
+    ordinal: u16,
+    /// The calls that its frame stands for.
+    depth: u16,
+    /// The id of the cell that its edge comes from.
+    from: Option<u32>,
+    site: Option<u32>,
+    pub place: Place,
+    pub is_hidden: bool,
+    /// Whether its value lies behind a `var` parameter.
+    pub is_indirect: bool,
+    pub is_spent: bool,
+}
+
+impl Charts {
+    /// Whether the mark has been spent already.
+    pub fn spend(&mut self, mark: u32) -> bool {
+        std::mem::replace(&mut self.marks[mark as usize].is_spent, true)
+    }
+
+    fn draw(&mut self, program: &Program, code: &Code, first_id: u32) {
+        let (index, first_mark) = (self.charts.len() as u32, self.marks.len() as u32);
+        let mark = |event: Event, pc, position: Position| Mark {
+            bit: event.bit(),
+            event,
+            ordinal: INSTRUCTION_ORDINAL,
+            depth: code.scopes[position.scope].depth,
+            from: None,
+            site: None,
+            place: Place::of(program, code, index, pc, position),
+            is_hidden: code.scopes[position.scope].depth == 0,
+            is_indirect: false,
+            is_spent: false,
+        };
+        let mut sites = code.sites.iter().zip(0..).peekable();
+        for (pc, &instr) in (0..).zip(&code.instrs) {
+            let (start, mut ordinal) = (self.marks.len() as u32, FIRST_SITE_ORDINAL);
+            while let Some((site, number)) = sites.next_if(|(site, _)| site.pc == pc) {
+                let (bit, event, subject) = match &site.kind {
+                    SiteKind::Event { event, subject, .. } => {
+                        (event.bit(), *event, subject.as_ref())
+                    }
+                    SiteKind::Detour { .. } => (0, Event::Call, None),
+                };
+                self.marks.push(Mark {
+                    bit,
+                    ordinal,
+                    from: site.from.map(|from| first_id + from),
+                    site: Some(number),
+                    is_indirect: matches!(
+                        subject,
+                        Some(Subject { words: SubjectWords::At(Home::Via { .. }), .. })
+                    ),
+                    ..mark(event, pc, site.position)
+                });
+                ordinal = (ordinal + 2).min(INSTRUCTION_ORDINAL - 2);
+            }
+            self.marks.push(mark(Event::Instruction, pc, code.positions[pc as usize]));
+            let marks = start..self.marks.len() as u32;
+            self.posts.push(Post { plain: dispatch::handler_for(instr), marks, feeds: Vec::new() });
+        }
+        let marks = first_mark..self.marks.len() as u32;
+        let mut chart = Chart {
+            marks: marks.clone(),
+            kinds: 0,
+            armed: 0,
+            routines: Vec::new(),
+            sources: Vec::new(),
+        };
+        for (number, mark) in marks.zip(&self.marks[first_mark as usize..]) {
+            chart.kinds |= mark.bit;
+            mark.from.inspect(|&from| self.posts[from as usize].feeds.push(number));
+            if !mark.is_hidden && !chart.routines.contains(&mark.place.routine) {
+                chart.routines.push(mark.place.routine);
+            }
+            if !mark.is_hidden && !chart.sources.contains(&mark.place.span.source) {
+                chart.sources.push(mark.place.span.source);
+            }
+        }
+        self.charts.push(chart);
+    }
+}
+
+impl Machine {
+    fn chart_new_code(&mut self) {
+        let (program, charts) = (self.runtime.program.borrow(), &mut self.probe.charts);
+        for loaded in &self.code.loaded[charts.charts.len()..] {
+            charts.draw(&program, &loaded.code, loaded.first_id);
+        }
+    }
+
+    pub(crate) fn arm_new_code(&mut self, code: u32) {
+        if self.is_watched() {
+            self.chart_new_code();
+            for index in 0..self.probe.masks.clauses.len() {
+                let clause = self.probe.masks.clauses[index];
+                if clause.moment <= self.probe.masks.horizon {
+                    self.arm_in(code, &clause);
+                }
+            }
+        }
+    }
+
+    pub(super) fn arm(&mut self, clause: &Clause) {
+        self.chart_new_code();
+        (0..self.code.loaded.len() as u32)
+            .filter(|&code| clause.depth < 0 || clause.code == code.into())
+            .for_each(|code| self.arm_in(code, clause));
+    }
+
+    fn arm_in(&mut self, code: u32, clause: &Clause) {
+        let chart = &mut self.probe.charts.charts[code as usize];
+        let missing = clause.kinds & chart.kinds & !chart.armed;
+        let is_elsewhere = clause.routine >= 0
+            && !chart.routines.contains(&(clause.routine as u32))
+            || clause.source >= 0 && !chart.sources.contains(&SourceId(clause.source as u32));
+        if missing == 0
+            || is_elsewhere && !chart.routines.is_empty()
+            || clause.depth >= 0 && clause.code != code.into()
+        {
+            return;
+        }
+        if clause.is_broad() {
+            chart.armed |= missing;
+        }
+        for number in chart.marks.clone() {
+            let mark = &self.probe.charts.marks[number as usize];
+            if mark.bit & missing != 0 && clause.covers(mark) {
+                self.arm_mark(mark);
+            }
+        }
+    }
+
+    fn arm_mark(&self, mark: &Mark) {
+        let loaded = &self.code.loaded[mark.place.code as usize];
+        loaded.patch(mark.place.pc, dispatch::trap);
+        mark.from.inspect(|from| loaded.patch(from - loaded.first_id, dispatch::trap));
+    }
+
+    /// After a change of version: opens the detours round inlined code that is out of date, closes
+    /// the others, and moves places to where their text is now.
+    pub(super) fn chart_version(&mut self) {
+        self.chart_new_code();
+        let program = self.runtime.program.borrow();
+        for number in 0..self.probe.charts.marks.len() {
+            let mark = &mut self.probe.charts.marks[number];
+            let Place { code: index, pc, .. } = mark.place;
+            let code = &self.code.loaded[index as usize].code;
+            let site = mark.site.map(|site| &code.sites[site as usize]);
+            let position = site.map_or(code.positions[pc as usize], |site| site.position);
+            mark.place = Place::of(&program, code, index, pc, position);
+            let sources = &mut self.probe.charts.charts[index as usize].sources;
+            if !mark.is_hidden && !sources.contains(&mark.place.span.source) {
+                sources.push(mark.place.span.source);
+            }
+            if let Some(&SiteKind::Detour { callee, .. }) = site.map(|site| &site.kind) {
+                let version = super::frames::call_of(code, position).1;
+                mark.bit = if program.edited_between(callee, version, self.state.version) {
+                    DETOUR
+                } else {
+                    0
+                };
+                self.arm_mark(&self.probe.charts.marks[number]);
+            }
+        }
+        drop(program);
+        self.probe.masks.clauses.clone().iter().for_each(|clause| self.arm(clause));
+    }
+
+    /// Raises the events of an armed instruction, whose registers have been saved. Gives the handler
+    /// that runs it, unless the task is no longer there.
+    #[inline(never)]
+    pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
+        let post = &self.probe.charts.posts[id as usize];
+        let (plain, marks, feeds_edges) = (post.plain, post.marks.clone(), !post.feeds.is_empty());
+        let (is_quiet, mut is_useful) = (self.is_evaluating(), false);
+        for number in marks {
+            let (mark, tasks) = (&self.probe.charts.marks[number as usize], &self.state.tasks);
+            let kinds = if is_quiet { DETOUR } else { self.probe.masks.kinds | DETOUR };
+            let moment = tasks.clock() << TICK | u64::from(mark.ordinal);
+            // Those up to the last stop have been raised already, if the task is entering afresh.
+            if mark.bit & kinds == 0 || moment <= self.probe.stop.moment && !is_quiet {
+                continue;
+            }
+            let (edge, mut amount) = (tasks.current.edge, 0);
+            if let Some(from) = mark.from {
+                amount = if mark.event == Event::Allocation {
+                    self.tally().words - edge.words_before
+                } else {
+                    0
+                };
+                let is_idle = mark.event == Event::Allocation && amount == 0;
+                if (edge.from, edge.arrival) != (from, tasks.executed_by_current()) || is_idle {
+                    continue;
+                }
+            }
+            if mark.bit == DETOUR {
+                self.take_detour(mark.place.code, mark.site?);
+                return None;
+            }
+            let depth = tasks.current.depth + u64::from(mark.depth);
+            let (place, depth) =
+                if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
+            self.probe.is_displaced = false;
+            is_useful |= self.offer(
+                Stop { event: mark.event, moment, amount, place, depth, site: mark.site },
+                Some(number),
+            );
+            if self.probe.is_displaced {
+                return None;
+            }
+        }
+        if feeds_edges {
+            let tally = self.tally();
+            self.state.tasks.current.edge =
+                Edge { from: id, arrival: tally.instructions + 1, words_before: tally.words };
+        }
+        if !is_useful && !is_quiet {
+            self.lift_if_unwanted(id);
+        }
+        Some(plain)
+    }
+
+    /// Sends the current task to the real call that stands by for an inlined one.
+    pub(super) fn take_detour(&mut self, code: u32, site: u32) {
+        let loaded = &self.code.loaded[code as usize];
+        if let SiteKind::Detour { to, .. } = loaded.code.sites[site as usize].kind {
+            let tasks = &mut self.state.tasks;
+            (tasks.current.ip, tasks.current.edge) = (loaded.cell(to), Edge::default());
+            // The events there need moments after those here.
+            tasks.ticks += 1;
+        }
+    }
+
+    fn lift_if_unwanted(&mut self, id: u32) {
+        let (charts, masks, task) =
+            (&self.probe.charts, &self.probe.masks, &self.state.tasks.current);
+        let post = &charts.posts[id as usize];
+        let (mut kinds, mut wake_below, mut in_other_task) = (0, 0, false);
+        for mark in post
+            .marks
+            .clone()
+            .chain(post.feeds.iter().copied())
+            .map(|it| &charts.marks[it as usize])
+        {
+            kinds |= mark.bit;
+            if mark.bit == DETOUR {
+                return;
+            }
+            for clause in
+                masks.clauses.iter().filter(|it| it.covers(mark) && it.moment <= masks.horizon)
+            {
+                if !clause.is_dormant(task.number, task.depth) {
+                    return;
+                } else if clause.task >= 0 && clause.task != task.number as i64 {
+                    in_other_task = true;
+                } else {
+                    wake_below = wake_below.max(clause.depth as u64);
+                }
+            }
+        }
+        let (code, pc) = self.code.locate(id);
+        self.code.loaded[code as usize].patch(pc, post.plain);
+        self.probe.charts.charts[code as usize].armed &= !kinds;
+        self.probe.masks.has_dormant |= in_other_task;
+        self.probe.wake_below = self.probe.wake_below.max(wake_below);
+    }
+}

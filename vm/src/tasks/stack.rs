@@ -1,0 +1,227 @@
+//! A task's stack: growing it, walking its frames, and showing the collector its references.
+
+use super::{Duty, Phase, Status, Task, Tasks};
+use crate::code::{CodeTable, Entry, cell_at};
+use crate::dispatch::{BOTTOM, Cell};
+use crate::fault::Halt;
+use crate::heap::Tracer;
+use crate::layouts::Layouts;
+use crate::native::Value;
+use cove_lang::types::Type;
+use std::ops::{Deref, DerefMut};
+use std::rc::Rc;
+
+/// 128 MiB for each task.
+pub const STACK_LIMIT_WORDS: usize = 1 << 24;
+
+#[derive(Default)]
+pub(crate) struct Stack {
+    words: Vec<u64>,
+    /// How much a copy needs. Set just before one is made.
+    pub in_use: std::cell::Cell<usize>,
+}
+
+impl Clone for Stack {
+    /// Leaves out what a deep recursion has left behind: untouched zeros cost nothing.
+    fn clone(&self) -> Stack {
+        let (mut words, in_use) =
+            (vec![0; self.words.len()], self.in_use.get().min(self.words.len()));
+        words[..in_use].copy_from_slice(&self.words[..in_use]);
+        Stack { words, in_use: self.in_use.clone() }
+    }
+}
+
+impl Deref for Stack {
+    type Target = [u64];
+
+    fn deref(&self) -> &[u64] {
+        &self.words
+    }
+}
+
+impl DerefMut for Stack {
+    fn deref_mut(&mut self) -> &mut [u64] {
+        &mut self.words
+    }
+}
+
+/// A frame on the stack. It may stand for several calls, or none that can be seen.
+#[derive(Clone, Copy)]
+pub(crate) struct Activation {
+    pub cell: *const Cell,
+    pub frame: usize,
+    pub depth: u64,
+}
+
+/// Where a task was spawned.
+pub(crate) struct Origin {
+    pub task: u64,
+    /// The cells at which its parent stood, innermost first.
+    pub cells: Vec<u32>,
+    pub outer: Option<Rc<Origin>>,
+}
+
+impl Activation {
+    pub fn id(self) -> u32 {
+        cell_at(self.cell).id
+    }
+
+    /// The frame that called this one. The bottom of the stack counts as one.
+    pub fn caller(self, stack: &[u64]) -> Activation {
+        let cell = stack[self.frame - 1] as *const Cell;
+        let call = cell_at(cell).call_site();
+        Activation {
+            cell,
+            frame: self.frame - usize::from(call.args.start),
+            depth: self.depth - u64::from(call.depth),
+        }
+    }
+
+    pub fn is_bottom(self) -> bool {
+        BOTTOM.as_ptr_range().contains(&self.cell)
+    }
+}
+
+impl Task {
+    /// Makes the stack at least `words` long.
+    pub fn reserve(&mut self, words: usize) -> Result<(), Halt> {
+        if words > STACK_LIMIT_WORDS {
+            return Err(Halt::fault(format!(
+                "the call stack is exhausted, {} calls deep",
+                self.depth
+            )));
+        }
+        if words > self.stack.len() {
+            self.stack.words.resize(words.max(2 * self.stack.len()).min(STACK_LIMIT_WORDS), 0);
+        }
+        Ok(())
+    }
+
+    /// Adds a variable of zeros beneath the frames, of which there are none, and gives its offset.
+    pub fn add_outer_variable(&mut self, ty: Type, width: usize) -> Result<usize, Halt> {
+        let offset = self.base;
+        self.reserve(offset + width)?;
+        self.stack[offset..offset + width].fill(0);
+        self.outer_variables.push((ty, offset));
+        self.base += width;
+        // The last result lay here.
+        self.phase = Phase::Ended(Status::Cancelled);
+        Ok(offset)
+    }
+
+    /// Sets up the first frame.
+    pub fn begin(&mut self, entry: Entry, arguments: &[u64], result: Type) -> Result<(), Halt> {
+        let frame = self.base + 1;
+        self.reserve(frame + arguments.len().max(entry.frame_size as usize))?;
+        self.stack[frame - 1] = &raw const BOTTOM[0] as u64;
+        self.stack[frame..frame + arguments.len()].copy_from_slice(arguments);
+        (self.ip, self.frame, self.result_type, self.phase) =
+            (entry.first, frame, result, Phase::Running);
+        Ok(())
+    }
+
+    pub fn top(&self) -> Activation {
+        Activation { cell: self.ip, frame: self.frame, depth: self.depth }
+    }
+
+    /// Innermost first.
+    pub fn activations(&self) -> impl Iterator<Item = Activation> {
+        let real = |activation: Activation| (!activation.is_bottom()).then_some(activation);
+        std::iter::successors(real(self.top()), move |it| real(it.caller(&self.stack)))
+    }
+
+    /// What the task returned, if it has.
+    pub fn result<'a>(&'a self, layouts: &'a Layouts) -> Option<Value<'a>> {
+        matches!(self.phase, Phase::Ended(Status::Finished))
+            .then(|| Value::within(layouts, self.result_type, &self.stack, self.base))
+    }
+
+    /// The slots of a frame that hold references now. `executed` is this task's instruction count.
+    pub fn references(
+        &self,
+        code: &CodeTable,
+        at: Activation,
+        executed: u64,
+    ) -> (Rc<[u16]>, usize) {
+        let (owner, pc) = code.locate(at.id());
+        let loaded = &code.loaded[owner as usize];
+        let callee_is_gone = matches!(&self.phase, Phase::Unwinding(progress) if progress.at_call);
+        if at.frame != self.frame || callee_is_gone {
+            // The call has destroyed its own arguments.
+            let (slots, header) =
+                (loaded.references(pc, None), cell_at(at.cell).call_site().args.start - 1);
+            let count = slots.partition_point(|&slot| slot < header);
+            return (slots, count);
+        }
+        let arrived = self.is_running() && self.edge.arrival == executed && executed > 0;
+        let from = arrived.then(|| code.locate(self.edge.from)).filter(|&(other, from)| {
+            let instr = loaded.code.instrs.get(from as usize).filter(|_| other == owner);
+            instr.is_some_and(|it| {
+                it.call().is_none() && (it.falls_through() || it.target().is_some())
+            })
+        });
+        let slots = loaded.references(pc, from.map(|(_, from)| from));
+        let count = slots.len();
+        (slots, count)
+    }
+
+    fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer, executed: u64) {
+        let mut at = self.top();
+        let mut last = None;
+        while !at.is_bottom() {
+            // A deep stack is mostly the same call over and over.
+            let (slots, count) = match last.take() {
+                Some((cell, known)) if cell == at.cell => known,
+                _ => self.references(code, at, executed),
+            };
+            slots[..count]
+                .iter()
+                .for_each(|&slot| tracer.root(&mut self.stack[at.frame + usize::from(slot)]));
+            last = (at.frame != self.frame).then_some((at.cell, (slots, count)));
+            at = at.caller(&self.stack);
+        }
+        let result = self.result(tracer.layouts).map(|_| (self.result_type, self.base));
+        for &(ty, offset) in self.outer_variables.iter().chain(&result) {
+            tracer
+                .root_value(ty, &mut self.stack[offset..][..tracer.layouts.get(ty).words as usize]);
+        }
+        tracer.root(&mut self.handle);
+        for cleanup in &mut self.cleanups {
+            match &mut cleanup.duty {
+                Duty::Scope(children) => children.handles.iter_mut().for_each(|it| tracer.root(it)),
+                Duty::Lock { cell, .. } => tracer.root(cell),
+                Duty::Guard(_) => {}
+            }
+        }
+    }
+}
+
+impl Tasks {
+    /// How many instructions a task has run.
+    pub fn executed_by(&self, task: &Task) -> u64 {
+        if task.number == self.current.number {
+            self.executed_by_current()
+        } else {
+            task.tally.instructions
+        }
+    }
+
+    pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
+        let executed = self.executed_by_current();
+        self.current.trace(code, tracer, executed);
+        self.others.values_mut().for_each(|task| task.trace(code, tracer, task.tally.instructions));
+    }
+
+    /// Readies the stacks for being cloned, and gives about how many bytes that will take.
+    pub fn measure(&self, code: &CodeTable) -> usize {
+        let tasks = self.others.values().map(|task| &**task).chain([&self.current]);
+        let measure = |task: &Task| {
+            let width = task.activations().next().map_or(u16::MAX.into(), |top| {
+                code.loaded[code.locate(top.id()).0 as usize].code.frame_size as usize
+            });
+            task.stack.in_use.set((task.frame + width).min(task.stack.len()));
+            size_of::<Task>() + 8 * task.stack.in_use.get()
+        };
+        tasks.map(measure).sum()
+    }
+}
