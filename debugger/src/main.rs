@@ -1,3 +1,74 @@
-//! The `cove` binary.
+//! The `cove` command. Each subcommand has a file of its own.
 
-fn main() {}
+mod args;
+mod check;
+mod ir;
+mod terminal;
+
+use clap::CommandFactory;
+use cove_lang::Program;
+use cove_stdlib::package::Error;
+
+use args::{Cli, Command};
+use terminal::{Status, err, out, renderer};
+
+/// The compiler recurses over trees as deep as the parser allows. Only what is used is paid for.
+const STACK_BYTES: usize = 512 << 20;
+
+fn main() {
+    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
+        let mut program = Program::new(cove_stdlib::library());
+        let status = dispatch(&mut program).unwrap_or_else(|error| {
+            err(&error.render(renderer(&program)));
+            1
+        });
+        // Leaving from here saves taking the program apart.
+        std::process::exit(status)
+    });
+    match thread {
+        // The thread returns only if it has panicked, and said so.
+        Ok(thread) => drop(thread.join()),
+        Err(error) => err(&format!("error: cannot reserve a stack: {error}\n")),
+    }
+    std::process::exit(101)
+}
+
+fn dispatch(program: &mut Program) -> Status {
+    let words: Vec<_> = std::env::args_os().collect();
+    if let Some(name) =
+        args::NOT_OFFERED.iter().find(|name| words.get(1).is_some_and(|w| w == **name))
+    {
+        let message = format!("`cove {name}` is not offered; `cove help` lists what is");
+        return Err(Error::Message(message));
+    }
+    let cli = match args::parse(words) {
+        Ok(cli) => cli,
+        Err(help_or_error) => {
+            _ = help_or_error.print();
+            return Ok(help_or_error.use_stderr().into());
+        }
+    };
+    match cli.command {
+        Some(Command::Check(args)) => check::check(program, &args),
+        Some(Command::Ir(args)) => ir::ir(program, &args),
+        Some(Command::Run(_)) => unavailable("cove run"),
+        Some(Command::Test(_)) => unavailable("cove test"),
+        Some(Command::Debug(_)) => unavailable("cove debug"),
+        Some(Command::Monitor(_)) => unavailable("cove monitor"),
+        Some(Command::Repl(_)) => unavailable("cove repl"),
+        Some(Command::Dap) => unavailable("cove dap"),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "cove", &mut script);
+            out(&String::from_utf8_lossy(&script)).map(|()| 0)
+        }
+        None => {
+            _ = Cli::command().print_help();
+            Ok(0)
+        }
+    }
+}
+
+fn unavailable<T>(what: &str) -> Result<T, Error> {
+    Err(Error::Message(format!("`{what}` is not available in this build")))
+}

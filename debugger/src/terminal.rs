@@ -1,0 +1,43 @@
+//! What the commands themselves write, and how they end.
+//!
+//! Nothing here panics when a stream is closed or full, as `println!` would.
+
+use std::io::{self, ErrorKind, Write};
+
+use anstream::{AutoStream, ColorChoice};
+use cove_lang::Program;
+use cove_lang::report::Renderer;
+use cove_stdlib::package::Error;
+
+/// The exit status of a command, unless it could not do its job.
+pub type Status = Result<i32, Error>;
+
+/// What a shell reports for a process that Ctrl-C ended.
+pub const INTERRUPTED: i32 = 130;
+
+/// Writes to standard output. A reader that has left, as `head` does, is no error.
+pub fn out(text: &str) -> Result<(), Error> {
+    let mut output = io::stdout().lock();
+    match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Error::Message(format!("cannot write to standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Writes to standard error, whose own failure has nowhere to be told.
+pub fn err(text: &str) {
+    _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Draws for standard error, in colour if that is a terminal and `NO_COLOR` is not set.
+pub fn renderer(program: &Program) -> Renderer<'_> {
+    let colour = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
+    Renderer { sources: &program.sources, colour }
+}
+
+/// `word` as a POSIX shell must be given it.
+pub fn quoted(word: &str) -> String {
+    shlex::try_quote(word).map_or_else(|_| word.into(), String::from)
+}
