@@ -23,9 +23,7 @@ pub struct Excerpt {
     pub source: ariadne::Source,
     /// In source order, each with the characters of `source` that it covers.
     pub marks: Vec<(Range<usize>, Mark)>,
-    /// Where in `source` the mark that was given first starts.
-    pub focus: usize,
-    /// `name:line:column` of that mark.
+    /// `name:line:column` of the mark that was given first.
     place: String,
 }
 
@@ -36,7 +34,7 @@ impl Excerpt {
         let first = marks[0].span;
         let source = &sources[first.source];
         marks.sort_by_key(|mark| mark.span);
-        let (mut copy, mut placed, mut focus) = (String::new(), Vec::new(), 0);
+        let (mut copy, mut placed) = (String::new(), Vec::new());
         let (mut line, mut kept, mut copy_start) = (0, 0..0, 0);
         for mark in marks {
             let number = source.line(mark.span.start) as usize;
@@ -56,13 +54,10 @@ impl Excerpt {
                 copy_start + source.text[kept.start..end].chars().count()
             };
             let start = position(mark.span.start);
-            if mark.span == first {
-                focus = start;
-            }
             placed.push((start..position(mark.span.end).max(start + 1), mark));
         }
         let place = printable(&sources.place(first)).replace('\n', " ");
-        Excerpt { source: copy.into(), marks: placed, focus, place }
+        Excerpt { source: copy.into(), marks: placed, place }
     }
 
     /// The name that ariadne knows an excerpt by. It would count columns in the clipped copy, so

@@ -41,6 +41,12 @@ pub struct Step {
     pub note: Cow<'static, str>,
 }
 
+impl Step {
+    pub fn new(function: Name, span: Span, note: impl Into<Cow<'static, str>>) -> Step {
+        Step { function, span, note: note.into() }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Renderer<'a> {
     pub sources: &'a Sources,
@@ -92,12 +98,11 @@ impl Renderer<'_> {
     fn draw(&self, groups: Vec<Vec<Mark>>, help: Option<&str>) -> String {
         let excerpts: Vec<_> =
             groups.into_iter().map(|marks| Excerpt::new(self.sources, marks)).collect();
-        let Some(first) = excerpts.first() else {
+        if excerpts.is_empty() {
             return help.map_or(String::new(), |help| format!("help: {}\n", clipped(help)));
-        };
+        }
         let config = Config::new().with_color(self.colour);
-        let mut report =
-            Report::build(ReportKind::Error, (0, first.focus..first.focus)).with_config(config);
+        let mut report = Report::build(ReportKind::Error, (0, 0..0)).with_config(config);
         for (index, excerpt) in excerpts.iter().enumerate() {
             report.add_labels(excerpt.marks.iter().map(|(range, mark)| {
                 let text = clipped(&mark.text).replace('\n', " ");
