@@ -3,6 +3,8 @@
 // Each test file uses its own share of this.
 #![allow(dead_code)]
 
+pub mod case;
+
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs;
