@@ -41,6 +41,7 @@ events! {
         Statement "A statement is about to run.";
         Call "A function has been entered, and has run nothing yet.";
         Return "A function is about to leave. The value is its result, unless it is being unwound.";
+        Resume "Control is back in the caller, at its call. The value is the result.";
         Branch "An `if` or a loop has tested its condition. The value is the answer.";
         Arm "A `match` has chosen the arm at this span.";
         Binding "A `let`, `var`, `for` or pattern has bound a variable. The value is the variable.";

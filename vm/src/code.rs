@@ -40,8 +40,11 @@ pub(crate) struct Loaded {
     pub code: Rc<Code>,
     cells: Box<[UnsafeCell<Cell>]>,
     pub first_id: u32,
-    stack_maps: RefCell<HashMap<(u32, Option<u32>), Rc<[u16]>>>,
+    stack_maps: RefCell<HashMap<Arrival, Rc<[u16]>>>,
 }
+
+/// An instruction, and the one before it if that is known.
+type Arrival = (u32, Option<u32>);
 
 /// What a call needs to know of its callee.
 #[derive(Clone, Copy)]

@@ -163,7 +163,8 @@ impl Builder<'_> {
             let arguments = self.arguments(Some(instance), &parameters, args, 1);
             let receiver = self.read(arguments.places[0], Access::Immutable);
             let call = self.pass(&arguments, Some(receiver), out);
-            return self.write(Instr::CallDyn { call, method: function }, ty);
+            self.write(Instr::CallDyn { call, method: function }, ty);
+            return self.resume(out);
         }
         if !has_body {
             return self.primitive(instance, &parameters, args, ty, dest);
@@ -176,6 +177,14 @@ impl Builder<'_> {
                 self.real_call(instance, &arguments, out);
             }
         }
+        if self.program.routine(instance).visibility != Visibility::Hidden {
+            self.resume(out);
+        }
+    }
+
+    /// Marks where control is back from a call that a debugger can see.
+    fn resume(&mut self, result: Value) {
+        self.site(Event::Resume, Some(result.subject()), None);
     }
 
     pub fn real_call(&mut self, callee: InstanceId, arguments: &Arguments, out: Value) {
@@ -211,12 +220,14 @@ impl Builder<'_> {
         if let Some(frame) = place.function.and_then(|known| self.worth_inlining_callback(known))
             && frame.parameters(self.program) == parameters
         {
-            return self.inline(frame, &parameters, args, Some(closure), out);
+            self.inline(frame, &parameters, args, Some(closure), out);
+            return self.resume(out);
         }
         let arguments = self.arguments(None, &parameters, args, 0);
         let call = self.pass(&arguments, Some(closure), out);
         let var_args = var_mask(parameters.iter().map(|&(_, is_var)| is_var));
         self.write(Instr::CallClosure { call, var_args }, ty);
+        self.resume(out);
     }
 
     /// Evaluates arguments from left to right, and then defaults. The first `in_place` may stay

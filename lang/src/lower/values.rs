@@ -74,7 +74,7 @@ impl Builder<'_> {
                 self.complete_case(out, *case);
                 if *case == ERR && self.is_builtin(out.ty, Builtin::Result) {
                     let error = self.payload_of(out, ERR, 0);
-                    self.site(Event::ErrMade, Some(error.subject()), None);
+                    self.machine_site(Event::ErrMade, Some(error.subject()), None);
                 }
             }
             ExprKind::Array(elements) => match self.literal_of(expr) {

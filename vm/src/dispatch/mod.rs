@@ -38,7 +38,6 @@ pub(crate) struct Cell {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exit {
     /// Only to take the next instruction.
-    #[cfg(not(tail_calls))]
     Next,
     /// Something wants the scheduler's attention. The turn goes on afterwards.
     Attention,
@@ -144,7 +143,6 @@ pub(crate) fn run(machine: &mut Machine) -> Exit {
     loop {
         let r = Registers::load(machine);
         match r.call(r.cell().handler) {
-            #[cfg(not(tail_calls))]
             Exit::Next => {}
             exit => return exit,
         }
@@ -241,10 +239,7 @@ impl Registers {
     /// Runs the instruction at `ip`.
     #[inline(always)]
     fn dispatch(self) -> Exit {
-        #[cfg(tail_calls)]
-        return self.call(self.cell().handler);
-        #[cfg(not(tail_calls))]
-        return self.exit(Exit::Next);
+        if cfg!(tail_calls) { self.call(self.cell().handler) } else { self.exit(Exit::Next) }
     }
 
     #[inline(always)]

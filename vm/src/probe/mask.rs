@@ -169,7 +169,8 @@ impl Machine {
 
     fn refresh_mask(&mut self) {
         let masks = &self.probe.masks;
-        self.change_mask(&masks.clauses[..masks.requested].to_vec());
+        let mask = masks.clauses[..masks.requested].to_vec();
+        self.change_mask(&mask);
     }
 
     /// The machine has been put at another point of its history.
