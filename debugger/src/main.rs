@@ -3,11 +3,17 @@
 mod args;
 mod check;
 mod ir;
+mod launch;
+mod run;
 mod terminal;
+mod test;
+
+use std::rc::Rc;
 
 use clap::CommandFactory;
 use cove_lang::Program;
 use cove_stdlib::package::Error;
+use cove_vm::Runtime;
 
 use args::{Cli, Command};
 use terminal::{Status, err, out, renderer};
@@ -17,9 +23,9 @@ const STACK_BYTES: usize = 512 << 20;
 
 fn main() {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
-        let mut program = Program::new(cove_stdlib::library());
-        let status = dispatch(&mut program).unwrap_or_else(|error| {
-            err(&error.render(renderer(&program)));
+        let runtime = Runtime::new(Program::new(cove_stdlib::library()), cove_stdlib::PRIMITIVES);
+        let status = dispatch(&runtime).unwrap_or_else(|error| {
+            err(&error.render(renderer(&runtime.program.borrow())));
             1
         });
         // Leaving from here saves taking the program apart.
@@ -33,7 +39,7 @@ fn main() {
     std::process::exit(101)
 }
 
-fn dispatch(program: &mut Program) -> Status {
+fn dispatch(runtime: &Rc<Runtime>) -> Status {
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(name) =
         args::NOT_OFFERED.iter().find(|name| words.get(1).is_some_and(|w| w == **name))
@@ -49,10 +55,13 @@ fn dispatch(program: &mut Program) -> Status {
         }
     };
     match cli.command {
-        Some(Command::Check(args)) => check::check(program, &args),
-        Some(Command::Ir(args)) => ir::ir(program, &args),
-        Some(Command::Run(_)) => unavailable("cove run"),
-        Some(Command::Test(_)) => unavailable("cove test"),
+        Some(Command::Check(args)) => check::check(&mut runtime.program.borrow_mut(), &args),
+        Some(Command::Ir(args)) => ir::ir(&mut runtime.program.borrow_mut(), &args),
+        Some(Command::Run(args)) if args.profile => unavailable("--profile"),
+        Some(Command::Run(args)) if args.backtrace => unavailable("--backtrace"),
+        Some(Command::Run(args)) => run::run(runtime, &args),
+        Some(Command::Test(args)) if args.coverage => unavailable("--coverage"),
+        Some(Command::Test(args)) => test::test(runtime, &args),
         Some(Command::Debug(_)) => unavailable("cove debug"),
         Some(Command::Monitor(_)) => unavailable("cove monitor"),
         Some(Command::Repl(_)) => unavailable("cove repl"),

@@ -37,7 +37,8 @@ pub fn renderer(program: &Program) -> Renderer<'_> {
     Renderer { sources: &program.sources, colour }
 }
 
-/// `word` as a POSIX shell must be given it.
-pub fn quoted(word: &str) -> String {
-    shlex::try_quote(word).map_or_else(|_| word.into(), String::from)
+/// Offers `cove debug` with these words, quoted so that a POSIX shell takes them as they are.
+pub fn debug_hint(words: &[String]) -> String {
+    let quoted = words.iter().map(|word| shlex::try_quote(word).unwrap_or(word.into()));
+    format!("to debug it, run: cove debug {}", quoted.collect::<Vec<_>>().join(" "))
 }

@@ -6,6 +6,8 @@ pub mod hosts;
 mod library;
 pub mod package;
 mod primitives;
+mod trace;
 
 pub use library::library;
 pub use primitives::PRIMITIVES;
+pub use trace::fault_trace;

@@ -18,6 +18,12 @@ pub struct Shown<'a> {
 }
 
 impl Shown<'_> {
+    /// Leaves out more steps after this one, whatever they are.
+    fn hide(&mut self, steps: usize) {
+        self.hidden += steps;
+        self.cycle = None;
+    }
+
     pub fn label(&self) -> String {
         let Step { function, note, .. } = self.step;
         let folded = match (self.hidden, self.cycle) {
@@ -34,8 +40,17 @@ impl Shown<'_> {
 }
 
 pub fn fold(mut steps: &[Step]) -> Vec<Shown<'_>> {
-    let mut shown = Vec::new();
-    while !steps.is_empty() {
+    let mut shown: Vec<Shown> = Vec::new();
+    while let Some(first) = steps.first() {
+        if let Some(last) = shown.last_mut().filter(|_| first.omitted > 0) {
+            // What follows a gap is most often the same recursion, which was just drawn.
+            let same = steps.iter().take_while(|step| step.span == last.step.span).count();
+            last.hide(first.omitted + same);
+            steps = &steps[same..];
+            if same > 0 {
+                continue;
+            }
+        }
         let (length, turns) = leading_cycle(steps).unwrap_or((1, 1));
         let (last, others) = (&steps[length - 1], &steps[..length - 1]);
         shown.extend(others.iter().map(|step| Shown { step, hidden: 0, cycle: None }));
@@ -45,8 +60,7 @@ pub fn fold(mut steps: &[Step]) -> Vec<Shown<'_>> {
     if shown.len() > 3 * ENDS {
         let middle = shown.drain(ENDS..shown.len() - ENDS);
         let hidden: usize = middle.map(|step| 1 + step.hidden).sum();
-        shown[ENDS - 1].hidden += hidden;
-        shown[ENDS - 1].cycle = None;
+        shown[ENDS - 1].hide(hidden);
     }
     shown
 }

@@ -39,11 +39,13 @@ pub struct Step {
     pub span: Span,
     /// What happened at `span`, such as "called from here". May be empty.
     pub note: Cow<'static, str>,
+    /// How many calls just before this one were not recorded.
+    pub omitted: usize,
 }
 
 impl Step {
     pub fn new(function: Name, span: Span, note: impl Into<Cow<'static, str>>) -> Step {
-        Step { function, span, note: note.into() }
+        Step { function, span, note: note.into(), omitted: 0 }
     }
 }
 

@@ -1,0 +1,122 @@
+//! What all the commands that run a program share: from a target and options to a started machine.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use cove_lang::defs::FunctionId;
+use cove_stdlib::hosts::{Config, Hosts};
+use cove_stdlib::package::{Checked, Error, Target};
+use cove_vm::host::Data;
+use cove_vm::{Interrupt, Machine, Options, Runtime};
+
+use crate::args::{Engine, Launch};
+use crate::terminal::{INTERRUPTED, err, renderer};
+
+/// A call that a machine can be started on, any number of times.
+#[derive(Clone)]
+pub struct Plan {
+    pub entry: FunctionId,
+    /// One for each parameter of the entry.
+    pub arguments: Vec<Data>,
+    pub hosts: Config,
+    pub options: Options,
+}
+
+/// A program that has been read and checked.
+pub struct Loaded {
+    pub target: Target,
+    pub checked: Checked,
+    pub plan: Plan,
+}
+
+impl Engine {
+    /// Sets up the compiler, which must not have made any code yet, and gives the machine's share.
+    pub fn apply(&self, runtime: &Runtime) -> Options {
+        runtime.program.borrow_mut().lowered.optimise = !self.no_optimise;
+        Options { stress_gc: self.stress_gc, schedule_seed: self.schedule_seed, max_tasks: None }
+    }
+}
+
+impl Launch {
+    /// Finds `target` from `directory`, and checks its package.
+    pub fn load(
+        &self,
+        runtime: &Runtime,
+        directory: &Path,
+        target: &str,
+        arguments: &[String],
+    ) -> Result<Loaded, Error> {
+        let options = self.engine.apply(runtime);
+        let program = &mut runtime.program.borrow_mut();
+        let target = Target::resolve(program, directory, target)?;
+        let (checked, entry) = target.load(program)?;
+        if let Some(warning) = &target.run.warning {
+            err(&renderer(program).diagnostic(warning));
+        }
+        let list = Data::List(arguments.iter().cloned().map(Data::Text).collect());
+        let plan = Plan {
+            entry,
+            arguments: vec![list; program.defs.functions[entry].params.len()],
+            hosts: self.adjust(target.config(arguments.into())),
+            options: Options { max_tasks: self.max_tasks.or(target.run.max_tasks), ..options },
+        };
+        Ok(Loaded { target, checked, plan })
+    }
+
+    /// `hosts` with the grants and limits of the command line.
+    pub fn adjust(&self, mut hosts: Config) -> Config {
+        hosts.granted.extend_from_slice(&self.allow);
+        hosts.executables.extend_from_slice(&self.allow_exec);
+        hosts.files_root = self.files_root.clone().or(hosts.files_root);
+        hosts.deadline = self.deadline.or(hosts.deadline);
+        hosts.max_host_calls = self.max_host_calls.or(hosts.max_host_calls);
+        hosts
+    }
+
+    /// The words that give another command the same grants, limits and schedule. The deadline is
+    /// among them, because time stands still at a prompt.
+    pub fn words(&self) -> Vec<String> {
+        let path = |path: &Path| path.display().to_string();
+        let number = |number: Option<u64>| number.map(|number| number.to_string());
+        let options = [
+            ("--allow", Some(self.allow.join(",")).filter(|names| !names.is_empty())),
+            ("--files-root", self.files_root.as_deref().map(path)),
+            ("--deadline", self.deadline.map(|time| format!("{}ns", time.as_nanos()))),
+            ("--max-host-calls", number(self.max_host_calls)),
+            ("--max-tasks", number(self.max_tasks)),
+            ("--schedule-seed", number(self.engine.schedule_seed)),
+        ];
+        let executables = self.allow_exec.iter().map(|one| ("--allow-exec", Some(path(one))));
+        let given = options.into_iter().chain(executables);
+        given.filter_map(|(name, value)| Some([name.into(), value?])).flatten().collect()
+    }
+}
+
+impl Plan {
+    /// A new machine that is about to make the call.
+    pub fn start(&self, runtime: &Rc<Runtime>) -> Result<Box<Machine>, Error> {
+        let hosts = Box::new(Hosts::new(self.hosts.clone()));
+        let mut machine = Machine::new(runtime, hosts, self.options)
+            .map_err(|error| Error::Message(format!("cannot reserve memory for a run: {error}")))?;
+        let (instance, arguments) = {
+            let mut program = runtime.program.borrow_mut();
+            let types = program.defs.functions[self.entry].params.iter().map(|param| param.ty);
+            let arguments = types.zip(self.arguments.iter().cloned()).collect();
+            (program.instance_of(self.entry, &[]), arguments)
+        };
+        machine.start(instance, arguments);
+        Ok(machine)
+    }
+}
+
+/// From now on Ctrl-C asks the machines to stop. If they have not heard it by the next, as when
+/// they are writing to a pipe that nobody reads, that one ends the process.
+pub fn catch_interrupts(runtime: &Runtime) -> Result<(), Error> {
+    let interrupt = runtime.interrupt.clone();
+    let handler = move || match interrupt.peek(Interrupt::STOP) {
+        0 => interrupt.raise(Interrupt::STOP),
+        _ => std::process::exit(INTERRUPTED),
+    };
+    ctrlc::set_handler(handler)
+        .map_err(|error| Error::Message(format!("cannot listen for Ctrl-C: {error}")))
+}

@@ -1,0 +1,81 @@
+//! `cove run`.
+
+use std::path::Path;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use cove_lang::Program;
+use cove_lang::report::{Trace, printable};
+use cove_stdlib::fault_trace;
+use cove_stdlib::hosts::flush_console;
+use cove_stdlib::package::Error;
+use cove_vm::{Outcome, Runtime, Stats};
+
+use crate::args::Run;
+use crate::launch::catch_interrupts;
+use crate::terminal::{INTERRUPTED, Status, debug_hint, err, renderer};
+
+pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
+    let began = Instant::now();
+    let loaded = args.launch.load(runtime, Path::new("."), &args.target, &args.arguments)?;
+    let compiling = began.elapsed();
+
+    catch_interrupts(runtime)?;
+    let mut machine = loaded.plan.start(runtime)?;
+    let outcome = machine.run();
+    let (stats, running) = (machine.stats(), began.elapsed() - compiling);
+    // This closes the program's files and ends its child processes.
+    drop(machine);
+
+    let flushed = flush_console();
+    let status = report(&runtime.program.borrow(), &outcome, Some(reproduction(args)));
+    if args.stats {
+        err(&statistics(&stats, compiling, running));
+    }
+    match flushed {
+        // A run that noticed has faulted, and said so.
+        Err(complaint) if !matches!(outcome, Outcome::Faulted(_)) => Err(Error::Message(complaint)),
+        _ => Ok(status),
+    }
+}
+
+/// Tells standard error of a run that ended badly, and gives the exit status.
+pub fn report(program: &Program, outcome: &Outcome, help: Option<String>) -> i32 {
+    match outcome {
+        Outcome::Finished => return 0,
+        Outcome::Exited(status) => return *status,
+        Outcome::Interrupted => return INTERRUPTED,
+        Outcome::Failed(error) => err(&format!("error: {}\n", printable(error))),
+        Outcome::Faulted(fault) => {
+            let trace = renderer(program).trace(&Trace { help, ..fault_trace(fault) });
+            err(&format!("{trace}1 error(s)\n"));
+        }
+    }
+    1
+}
+
+fn reproduction(args: &Run) -> String {
+    let mut words = [args.launch.words(), vec![args.target.clone()]].concat();
+    if args.arguments.iter().any(|argument| argument.starts_with('-')) {
+        words.push("--".into());
+    }
+    words.extend_from_slice(&args.arguments);
+    debug_hint(&words)
+}
+
+/// Functions are lowered when first called, so that share of compiling counts as running.
+fn statistics(stats: &Stats, compiling: Duration, running: Duration) -> String {
+    let time = |time: Duration| format!("{:.2} ms", time.as_secs_f64() * 1e3);
+    let rows = [
+        ("compile time", time(compiling)),
+        ("run time", time(running)),
+        ("instructions", stats.instructions.to_string()),
+        ("host calls", stats.host_calls.to_string()),
+        ("tasks spawned", stats.tasks_spawned.to_string()),
+        ("allocations", stats.allocations.to_string()),
+        ("words allocated", stats.allocated_words.to_string()),
+        ("collections", stats.collections.to_string()),
+        ("words in the heap", stats.heap_words.to_string()),
+    ];
+    rows.map(|(name, value)| format!("{name}: {value}\n")).concat()
+}

@@ -1,0 +1,89 @@
+//! `cove test`.
+
+mod inputs;
+mod reach;
+mod suite;
+
+use std::rc::Rc;
+
+use cove_lang::defs::FunctionId;
+use cove_lang::report::{Step, Trace};
+use cove_stdlib::fault_trace;
+use cove_vm::{Outcome, Runtime};
+
+use crate::args::Test;
+use crate::launch::catch_interrupts;
+use crate::terminal::{INTERRUPTED, Status, debug_hint, err, out, renderer};
+pub use suite::{Failure, Suite, Verdict};
+
+pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
+    let mut suite = Suite::load(runtime, &args.path, &args.engine, args.seed)?;
+    catch_interrupts(runtime)?;
+    let mut chosen = suite.tests.clone();
+    chosen.retain(|&test| suite.name(test).contains(args.filter.as_deref().unwrap_or_default()));
+
+    let mut failed = 0;
+    for &test in &chosen {
+        let name = suite.name(test);
+        let trace = match suite.run(test, args.schedules.unwrap_or(0))? {
+            Verdict::Passed { cases } => {
+                let cases = cases.map(|count| format!(" ({count} cases)")).unwrap_or_default();
+                out(&format!("ok    {name}{cases}\n"))?;
+                continue;
+            }
+            Verdict::Interrupted => return Ok(INTERRUPTED),
+            Verdict::Failed(failure) => explain(&mut suite, &failure, args),
+            Verdict::NoHost(step) => Trace {
+                code: "cove::test::no_host",
+                message: "it needs a host module that this toolchain does not have".into(),
+                steps: vec![step],
+                help: None,
+            },
+        };
+        failed += 1;
+        out(&format!("fail  {name}\n"))?;
+        let message = format!("test `{name}` failed: {}", trace.message);
+        err(&renderer(&runtime.program.borrow()).trace(&Trace { message, ..trace }));
+    }
+
+    let (ran, total) = (chosen.len(), suite.tests.len());
+    let of_total = if ran < total { format!(" of {total}") } else { String::new() };
+    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+    out(&format!("ran {ran}{of_total} test(s), {} passed{failures}\n", ran - failed))?;
+    Ok((failed > 0).into())
+}
+
+/// Where a test went wrong, on what input and schedule, and how to see that again.
+fn explain(suite: &mut Suite, failure: &Failure, args: &Test) -> Trace {
+    let test = failure.plan.entry;
+    let mut trace = match &failure.outcome {
+        Outcome::Faulted(fault) => fault_trace(fault),
+        Outcome::Failed(message) => failed(suite, test, message.clone()),
+        _ => failed(suite, test, "it called `process.exit`".into()),
+    };
+    let mut words = vec!["--test".into(), suite.name(test)];
+    let mut help = String::new();
+    if !failure.plan.arguments.is_empty() {
+        let seed = suite.seed(test);
+        help += &format!("with seed {seed} it fails on {}\n", suite.show_input(&failure.plan));
+        words.extend(["--seed".into(), seed.to_string()]);
+    }
+    if let Some(seed) = failure.plan.options.schedule_seed {
+        help += &format!("it fails under schedule seed {seed}\n");
+        words.extend(["--schedule-seed".into(), seed.to_string()]);
+    }
+    if args.path.as_os_str() != "." {
+        words.push(args.path.display().to_string());
+    }
+    trace.help = Some(help + &debug_hint(&words));
+    trace
+}
+
+/// For a test that did not fault: points at the failed assertion, or else at the test's name.
+fn failed(suite: &mut Suite, test: FunctionId, message: String) -> Trace {
+    let step = suite.assertion(test, &message).unwrap_or_else(|| {
+        let span = suite.runtime.program.borrow().defs.functions[test].name_span;
+        Step::new(suite.name(test).into(), span, "")
+    });
+    Trace { code: "cove::test::failed", message, steps: vec![step], help: None }
+}

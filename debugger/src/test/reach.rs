@@ -1,0 +1,99 @@
+//! What a test can reach, by the static call graph. A closure counts where it is written, and a
+//! call of a trait's method reaches every implementation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use cove_lang::defs::{FunctionId, Origin, Owner};
+use cove_lang::hir::{Argument, Callee, Expr, ExprKind, Part};
+use cove_lang::report::Step;
+use cove_lang::{Name, Program};
+
+#[derive(Default)]
+pub struct Reach {
+    /// The host modules that are called.
+    pub hosts: BTreeSet<Name>,
+    /// A use of a host module that has no schema.
+    pub unknown_host: Option<Step>,
+    /// Each `assert` and `assertEqual`, by the text of its first argument.
+    pub assertions: Vec<(Name, Step)>,
+}
+
+/// What one function does by itself.
+#[derive(Default)]
+struct Node {
+    callees: Vec<FunctionId>,
+    own: Reach,
+}
+
+/// Reads each body once, however many tests reach it.
+#[derive(Default)]
+pub struct CallGraph(BTreeMap<FunctionId, Node>);
+
+impl CallGraph {
+    pub fn reach(&mut self, program: &mut Program, test: FunctionId) -> Reach {
+        let (mut pending, mut seen) = (vec![test], BTreeSet::from([test]));
+        let mut all = Reach::default();
+        while let Some(id) = pending.pop() {
+            let Node { callees, own } = self.0.entry(id).or_insert_with(|| Node::of(program, id));
+            pending.extend(callees.iter().filter(|&&callee| seen.insert(callee)));
+            all.hosts.extend(own.hosts.iter().cloned());
+            all.unknown_host = all.unknown_host.or_else(|| own.unknown_host.clone());
+            all.assertions.extend_from_slice(&own.assertions);
+        }
+        all
+    }
+}
+
+impl Node {
+    fn of(program: &mut Program, id: FunctionId) -> Node {
+        let mut node = Node::default();
+        let (defs, function) = (&program.defs, &program.defs.functions[id]);
+        if let Owner::Trait(_) = function.owner {
+            node.callees
+                .extend(defs.types.iter().filter_map(|(ty, _)| defs.implementation(ty, id)));
+        }
+        let module = &defs.modules[function.module];
+        match module.origin {
+            Origin::Builtin => {}
+            Origin::Host => _ = node.own.hosts.insert(module.name.clone()),
+            Origin::Std | Origin::User(_) => node.read_body(program, id),
+        }
+        node
+    }
+
+    fn read_body(&mut self, program: &mut Program, id: FunctionId) {
+        let Ok(body) = program.body(id, program.version()) else { return };
+        let name: Name = program.function_name(id).into();
+        let lambdas = body.lambdas.iter().map(|(_, lambda)| &lambda.block);
+        let blocks = lambdas.chain([&body.block]).map(Part::Block);
+        for root in blocks.chain(body.defaults.iter().flatten().map(Part::Expr)) {
+            root.walk(&mut |part| {
+                let Part::Expr(expr) = part else { return };
+                let step = |note| Step::new(name.clone(), expr.span, note);
+                match &expr.kind {
+                    ExprKind::Function(callee, _) => self.callees.push(*callee),
+                    ExprKind::Call(Callee::Function(callee, _), arguments) => {
+                        self.callees.push(*callee);
+                        let source = asserted(program, *callee, arguments);
+                        self.own.assertions.extend(source.map(|text| (text, step("here"))));
+                    }
+                    ExprKind::Fault(_, message) if message.contains(UNKNOWN_HOST) => {
+                        self.own.unknown_host.get_or_insert_with(|| step("used here"));
+                    }
+                    _ => {}
+                }
+            });
+        }
+    }
+}
+
+const UNKNOWN_HOST: &str = "host module";
+
+/// The text that the compiler passes along, if this call is what an assertion became.
+fn asserted(program: &Program, callee: FunctionId, arguments: &[Argument]) -> Option<Name> {
+    let Argument::Value(Expr { kind: ExprKind::Text(source), .. }) = arguments.last()? else {
+        return None;
+    };
+    matches!(&*program.function_name(callee), "assertion" | "assertionEqual")
+        .then(|| source.clone())
+}

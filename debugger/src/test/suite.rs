@@ -1,0 +1,187 @@
+//! Runs the tests of a package, each case on a machine of its own with fresh fakes.
+
+use std::path::Path;
+use std::rc::Rc;
+
+use cove_lang::defs::FunctionId;
+use cove_lang::report::Step;
+use cove_stdlib::hosts::{Config, MODULES};
+use cove_stdlib::package::{Error, Package, Policies, absolute};
+use cove_vm::{Interrupt, Options, Outcome, Runtime};
+
+use super::inputs::{self, Generator};
+use super::reach::{CallGraph, Reach};
+use crate::args::Engine;
+use crate::launch::Plan;
+
+/// How many runs may be spent on making a failing input smaller.
+const SHRINKING_RUNS: usize = 2_000;
+
+pub struct Suite {
+    pub runtime: Rc<Runtime>,
+    pub package: Package,
+    /// By module, then by name.
+    pub tests: Vec<FunctionId>,
+    graph: CallGraph,
+    options: Options,
+    seed: Option<u64>,
+    /// Whether the test being run has spawned a task.
+    spawned: bool,
+}
+
+pub enum Verdict {
+    /// `cases` is set for a property.
+    Passed {
+        cases: Option<u32>,
+    },
+    Failed(Box<Failure>),
+    /// The test reaches this use of a host module that has no schema.
+    NoHost(Step),
+    Interrupted,
+}
+
+pub struct Failure {
+    /// Starting this repeats the failure.
+    pub plan: Plan,
+    pub outcome: Outcome,
+}
+
+impl Suite {
+    /// The tests of the package around `path` or, if that is a source file, those in the file.
+    pub fn load(
+        runtime: &Rc<Runtime>,
+        path: &Path,
+        engine: &Engine,
+        seed: Option<u64>,
+    ) -> Result<Suite, Error> {
+        let options = engine.apply(runtime);
+        let program = &mut runtime.program.borrow_mut();
+        let package = Package::open(program, path)?;
+        let checked = package.check(program, Policies::Included)?;
+        let mut tests = program.tests(checked.id);
+        let file = Some(absolute(path)?);
+        let files = checked.sources.modules.iter().flat_map(|module| &module.files);
+        if let Some(&only) = files.into_iter().find(|&&id| program.sources[id].path == file) {
+            tests.retain(|&test| program.defs.functions[test].span.source == only);
+        }
+        let (runtime, graph) = (runtime.clone(), CallGraph::default());
+        Ok(Suite { runtime, package, tests, graph, options, seed, spawned: false })
+    }
+
+    /// `module.name`.
+    pub fn name(&self, test: FunctionId) -> String {
+        self.runtime.program.borrow().function_name(test)
+    }
+
+    /// What the inputs of a property are generated from.
+    pub fn seed(&self, test: FunctionId) -> u64 {
+        self.seed.unwrap_or_else(|| inputs::default_seed(&self.name(test)))
+    }
+
+    /// The call of a test, without arguments as yet.
+    ///
+    /// It is granted each real module that it can be seen to call. A fake reaches nothing, so all
+    /// of those are granted, and a call that the graph cannot show still works.
+    pub fn plan(&mut self, test: FunctionId) -> Plan {
+        let needed = self.reach(test).hosts;
+        let real = &self.package.manifest.test.allow_real;
+        let (real, faked): (Vec<_>, Vec<_>) =
+            MODULES.map(String::from).into_iter().partition(|module| real.contains(module));
+        let granted = real.into_iter().filter(|module| needed.contains(module.as_str()));
+        let hosts = Config {
+            granted: granted.chain(faked.clone()).collect(),
+            faked,
+            package_root: self.package.root.clone(),
+            ..Config::default()
+        };
+        Plan { entry: test, arguments: Vec::new(), hosts, options: self.options }
+    }
+
+    /// Runs a test and then, if it spawns, runs it under `schedules` seeds as well.
+    pub fn run(&mut self, test: FunctionId, schedules: u64) -> Result<Verdict, Error> {
+        if let Some(step) = self.reach(test).unknown_host {
+            return Ok(Verdict::NoHost(step));
+        }
+        let mut plan = self.plan(test);
+        self.spawned = false;
+        let mut verdict = self.run_cases(&plan)?;
+        for seed in 1..=schedules {
+            if !self.spawned || !matches!(verdict, Verdict::Passed { .. }) {
+                break;
+            }
+            plan.options.schedule_seed = Some(seed);
+            verdict = self.run_cases(&plan)?;
+        }
+        Ok(verdict)
+    }
+
+    fn run_cases(&mut self, plan: &Plan) -> Result<Verdict, Error> {
+        let kinds = inputs::kinds(&self.runtime.program.borrow(), plan.entry);
+        let cases = (!kinds.is_empty()).then(|| self.package.manifest.test.cases.get());
+        let mut generator = Generator::new(self.seed(plan.entry));
+        let count = cases.unwrap_or(1);
+        for case in 0..count {
+            let plan = Plan { arguments: generator.input(&kinds, case, count), ..plan.clone() };
+            match self.run_once(&plan)? {
+                Outcome::Finished => {}
+                Outcome::Interrupted => return Ok(Verdict::Interrupted),
+                outcome => return self.shrink(Failure { plan, outcome }),
+            }
+        }
+        Ok(Verdict::Passed { cases })
+    }
+
+    /// Moves to a simpler input that also fails, for as long as there is one.
+    fn shrink(&mut self, mut failure: Failure) -> Result<Verdict, Error> {
+        let mut budget = 0..SHRINKING_RUNS;
+        'simpler: loop {
+            let input = failure.plan.arguments.clone();
+            for (arguments, _) in inputs::with_one_simpler(&input).zip(&mut budget) {
+                let plan = Plan { arguments, ..failure.plan.clone() };
+                match self.run_once(&plan)? {
+                    Outcome::Finished => {}
+                    Outcome::Interrupted => return Ok(Verdict::Interrupted),
+                    outcome => {
+                        failure = Failure { plan, outcome };
+                        continue 'simpler;
+                    }
+                }
+            }
+            return Ok(Verdict::Failed(Box::new(failure)));
+        }
+    }
+
+    fn run_once(&mut self, plan: &Plan) -> Result<Outcome, Error> {
+        // A short run ends before its machine looks.
+        if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+            return Ok(Outcome::Interrupted);
+        }
+        let mut machine = plan.start(&self.runtime)?;
+        let outcome = machine.run();
+        self.spawned |= machine.stats().tasks_spawned > 0;
+        Ok(outcome)
+    }
+
+    fn reach(&mut self, test: FunctionId) -> Reach {
+        self.graph.reach(&mut self.runtime.program.borrow_mut(), test)
+    }
+
+    /// The assertion that `message` came from, if the test reaches just one with that text.
+    pub fn assertion(&mut self, test: FunctionId, message: &str) -> Option<Step> {
+        let quoted = message.strip_prefix("assertion failed: `")?;
+        let mut assertions = self.reach(test).assertions;
+        assertions.retain(|(source, _)| {
+            let rest = quoted.strip_prefix(&**source);
+            rest.is_some_and(|rest| rest == "`" || rest.starts_with("` is `"))
+        });
+        <[_; 1]>::try_from(assertions).ok().map(|[(_, step)]| step)
+    }
+
+    /// The arguments of a property, as a call would label them.
+    pub fn show_input(&self, plan: &Plan) -> String {
+        let program = self.runtime.program.borrow();
+        let params = program.defs.functions[plan.entry].params.iter().zip(&plan.arguments);
+        let shown = params.map(|(param, value)| format!("{}: {}", param.name, inputs::show(value)));
+        format!("({})", shown.collect::<Vec<_>>().join(", "))
+    }
+}
