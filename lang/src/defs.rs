@@ -54,6 +54,7 @@ pub struct Module {
     pub origin: Origin,
 }
 
+#[derive(Clone)]
 pub struct TypeDef {
     pub name: Name,
     pub module: ModuleId,
@@ -67,16 +68,42 @@ pub struct TypeDef {
     pub conforms: Vec<TraitId>,
 }
 
+#[derive(Clone, PartialEq, Eq)]
 pub enum TypeShape {
     Struct(Vec<Field>),
     Enum(Vec<Case>),
 }
 
+impl TypeShape {
+    /// None, for an enum.
+    pub fn fields(&self) -> &[Field] {
+        if let TypeShape::Struct(fields) = self { fields } else { &[] }
+    }
+
+    /// None, for a struct.
+    pub fn cases(&self) -> &[Case] {
+        if let TypeShape::Enum(cases) = self { cases } else { &[] }
+    }
+
+    /// The index of the case of this name.
+    pub fn case(&self, name: &str) -> Option<u32> {
+        self.cases().iter().position(|case| &*case.name == name).map(|index| index as u32)
+    }
+
+    /// The type of each field and of each payload.
+    pub fn parts(&self) -> impl Iterator<Item = Type> {
+        let payloads = self.cases().iter().flat_map(|case| case.payload.iter().copied());
+        self.fields().iter().map(|field| field.ty).chain(payloads)
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
 pub struct Field {
     pub name: Name,
     pub ty: Type,
 }
 
+#[derive(Clone, PartialEq, Eq)]
 pub struct Case {
     pub name: Name,
     pub payload: Vec<Type>,
@@ -133,4 +160,10 @@ pub struct Param {
     pub is_var: bool,
     pub variadic: bool,
     pub has_default: bool,
+}
+
+impl Param {
+    pub fn plain(name: Name, ty: Type) -> Param {
+        Param { name, ty, is_var: false, variadic: false, has_default: false }
+    }
 }

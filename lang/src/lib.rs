@@ -5,6 +5,7 @@
 //!
 //! This crate knows neither how IR runs nor the file system: it is handed sources.
 
+mod check;
 pub mod defs;
 pub mod diagnostic;
 pub mod event;
@@ -16,14 +17,18 @@ mod library;
 pub mod lower;
 mod naming;
 mod optimise;
+mod package;
 mod program;
 pub mod report;
+mod resolve;
 pub mod source;
 pub mod syntax;
 pub mod types;
 
+pub use check::{CheckedSnippet, Snippet, Variable};
 pub use library::{Library, LibraryFile};
-pub use program::{ModuleSources, PackageSources, Program};
+pub use package::{ModuleSources, PackageSources};
+pub use program::Program;
 
 /// An identifier, cheap to copy around.
 pub type Name = std::rc::Rc<str>;

@@ -1,6 +1,6 @@
 //! How types and functions are written for people.
 
-use crate::defs::{FunctionId, ModuleId, Origin, Owner};
+use crate::defs::{FunctionId, Generic, ModuleId, Origin, Owner, TypeShape};
 use crate::types::{Type, TypeKind};
 use crate::{Name, Program};
 
@@ -54,10 +54,68 @@ impl Program {
         }
     }
 
+    /// A function's declaration without its body: `fn area(self, scale: Int = 1) -> Int`.
+    pub fn signature(&self, id: FunctionId) -> String {
+        let (function, syntax) = (&self.defs.functions[id], self.names.syntax.get(&id));
+        let names: Vec<_> = function.generics.iter().map(|generic| generic.name.clone()).collect();
+        let own = &function.generics[names.len() - syntax.map_or(0, |it| it.generics.len())..];
+        let generic = |Generic { name, bounds }: &Generic| {
+            let bounds: Vec<_> = bounds.iter().map(|&id| &*self.defs.traits[id].name).collect();
+            if bounds.is_empty() {
+                name.to_string()
+            } else {
+                format!("{name}: {}", bounds.join(" + "))
+            }
+        };
+        let receivers = usize::from(self.has_receiver(id));
+        let params = function.params.iter().enumerate().map(|(index, param)| {
+            let Some(index) = index.checked_sub(receivers) else {
+                return if self.mutates_receiver(id) { "var self" } else { "self" }.into();
+            };
+            let element = self.types.kind(param.ty).parts().next().filter(|_| param.variadic);
+            let ty = self.generic_type_name(element.unwrap_or(param.ty), &names);
+            let rest = match syntax.and_then(|syntax| syntax.params[index].default.as_ref()) {
+                Some(default) => format!(" = {}", self.sources.text(default.span)),
+                None => if param.variadic { "..." } else { "" }.into(),
+            };
+            format!("{}{}: {ty}{rest}", if param.is_var { "var " } else { "" }, param.name)
+        });
+        let head = if function.is_async { "async fn" } else { "fn" };
+        let (generics, params) =
+            (angled(own.iter().map(generic)), params.collect::<Vec<_>>().join(", "));
+        let text = format!("{head} {}{generics}({params})", function.name);
+        match function.result {
+            Type::UNIT => text,
+            result => format!("{text} -> {}", self.generic_type_name(result, &names)),
+        }
+    }
+
+    /// Each field or case, as it is declared.
+    pub(crate) fn shape_members(&self, shape: &TypeShape, generics: &[Name]) -> Vec<String> {
+        let name = |ty: &Type| self.generic_type_name(*ty, generics);
+        let fields =
+            shape.fields().iter().map(|field| format!("{}: {}", field.name, name(&field.ty)));
+        let cases = shape.cases().iter().map(|case| match &case.payload[..] {
+            [] => case.name.to_string(),
+            payload => format!(
+                "{}({})",
+                case.name,
+                payload.iter().map(name).collect::<Vec<_>>().join(", ")
+            ),
+        });
+        fields.chain(cases).collect()
+    }
+
     fn qualified(&self, module: ModuleId, name: &str) -> String {
         match &self.defs.modules[module] {
             module if module.origin == Origin::Builtin => name.into(),
             module => format!("{}.{name}", module.name),
         }
     }
+}
+
+/// `<A, B>`, or nothing if there are none.
+pub(crate) fn angled(names: impl Iterator<Item = String>) -> String {
+    let names: Vec<_> = names.collect();
+    if names.is_empty() { String::new() } else { format!("<{}>", names.join(", ")) }
 }

@@ -3,12 +3,14 @@
 //! Invariant: it only grows. Entries at a prompt, evaluated expressions, policies and edits all
 //! extend it, and no id is ever reused.
 
-use crate::defs::{Defs, FunctionId, ModuleId, PackageId, Version};
-use crate::diagnostic::Diagnostic;
+use crate::defs::{Defs, FunctionId, ModuleId, Origin, PackageId, Version};
+use crate::diagnostic::{Diagnostic, has_errors};
 use crate::lower::Lowered;
-use crate::source::{SourceId, Sources};
+use crate::resolve::{Item, Names, PRELUDE};
+use crate::source::Sources;
 use crate::types::Types;
-use crate::{Library, Name, hir};
+use crate::{Library, hir, library};
+use hashbrown::HashMap;
 use std::rc::Rc;
 
 pub struct Program {
@@ -17,39 +19,28 @@ pub struct Program {
     pub defs: Defs,
     pub lowered: Lowered,
     pub library: Library,
+    pub(crate) names: Names,
+    /// Each body that a function has had, oldest first, and the version that gave it.
+    pub(crate) bodies: HashMap<FunctionId, Vec<(Version, Rc<hir::Body>)>>,
     pub(crate) version: Version,
-}
-
-/// The files of a package, which must already be in [`Program::sources`].
-#[derive(Clone, Debug, Default)]
-pub struct PackageSources {
-    pub modules: Vec<ModuleSources>,
-    /// Each is `module.function`. Those that exist have their signatures checked.
-    pub entries: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct ModuleSources {
-    pub name: Name,
-    pub files: Vec<SourceId>,
 }
 
 impl Program {
     /// A program that holds only the prelude.
     pub fn new(library: Library) -> Program {
-        Program {
+        let mut program = Program {
             sources: Sources::default(),
             types: Types::default(),
             defs: Defs::default(),
             lowered: Lowered::default(),
             library,
+            names: Names::default(),
+            bodies: HashMap::new(),
             version: Version(0),
-        }
-    }
-
-    /// Checks a whole package. It may run only if no diagnostic is an error.
-    pub fn add_package(&mut self, _package: &PackageSources) -> (PackageId, Vec<Diagnostic>) {
-        unimplemented!()
+        };
+        program.reserve_builtins();
+        program.load(Origin::Builtin, library::PRELUDE);
+        program
     }
 
     /// How many edits have been applied.
@@ -61,35 +52,116 @@ impl Program {
     /// if this is its first use. A function declared without a body has an empty one.
     pub fn body(
         &mut self,
-        _function: FunctionId,
-        _version: Version,
+        function: FunctionId,
+        version: Version,
     ) -> Result<Rc<hir::Body>, Vec<Diagnostic>> {
-        unimplemented!()
+        if !self.bodies.contains_key(&function) {
+            let (body, diagnostics) = self.check_function(function);
+            if has_errors(&diagnostics) {
+                return Err(diagnostics);
+            }
+            self.add_body(function, body);
+        }
+        Ok(self.bodies[&function][self.edition(function, version)].1.clone())
+    }
+
+    /// Which of a function's bodies it has at `version`. The first serves for all earlier ones.
+    pub(crate) fn edition(&self, function: FunctionId, version: Version) -> usize {
+        let bodies = self.bodies.get(&function).map_or(&[][..], Vec::as_slice);
+        bodies.partition_point(|(since, _)| *since <= version).saturating_sub(1)
+    }
+
+    pub(crate) fn add_body(&mut self, function: FunctionId, body: hir::Body) {
+        self.bodies.entry(function).or_default().push((self.version, Rc::new(body)));
     }
 
     /// A module of a package, by its dotted name.
-    pub fn module(&self, _package: PackageId, _name: &str) -> Option<ModuleId> {
-        unimplemented!()
+    pub fn module(&self, package: PackageId, name: &str) -> Option<ModuleId> {
+        self.names.packages[package].get(name).copied()
+    }
+
+    /// The modules of a package, by name.
+    pub fn modules(&self, package: PackageId) -> Vec<ModuleId> {
+        self.names.packages[package].values().copied().collect()
     }
 
     /// A function that a module declares, exported or not. `name` may be `Type.method`.
-    pub fn function(&self, _package: PackageId, _module: &str, _name: &str) -> Option<FunctionId> {
-        unimplemented!()
+    pub fn function(&self, package: PackageId, module: &str, name: &str) -> Option<FunctionId> {
+        self.function_in(self.module(package, module)?, name)
+    }
+
+    /// The same, for any module.
+    pub fn function_in(&self, module: ModuleId, name: &str) -> Option<FunctionId> {
+        let (head, member) = name.split_once('.').map_or((name, None), |(a, b)| (a, Some(b)));
+        match (self.declared(module, head)?.item, member) {
+            (Item::Function(id), None) => Some(id),
+            (Item::Type(id), Some(member)) => self.defs.types[id].functions.get(member).copied(),
+            (Item::Trait(id), Some(member)) => {
+                let mut methods = self.defs.traits[id].methods.iter().copied();
+                methods.find(|&method| &*self.defs.functions[method].name == member)
+            }
+            _ => None,
+        }
     }
 
     /// A library function by the name that [`Program::function_name`] gives it: `equal`,
     /// `Vector.push`, `console.println`, `std.debug.main`. Loads its module if need be.
-    pub fn library_function(&mut self, _name: &str) -> Option<FunctionId> {
-        unimplemented!()
+    pub fn library_function(&mut self, name: &str) -> Option<FunctionId> {
+        self.function_in(PRELUDE, name).or_else(|| {
+            let (dot, _) = name.match_indices('.').nth(usize::from(name.starts_with("std.")))?;
+            let module = self.library_module(&name[..dot])?;
+            self.function_in(module, &name[dot + 1..])
+        })
+    }
+
+    /// The functions that a module declares now, methods included, in source order.
+    pub fn functions(&self, module: ModuleId) -> Vec<FunctionId> {
+        let declared = self.names.scopes[module].declared.values();
+        let mut found = Vec::new();
+        for item in declared.map(|declared| declared.item) {
+            match item {
+                Item::Function(id) => found.push(id),
+                Item::Trait(id) => found.extend(&self.defs.traits[id].methods),
+                _ => {}
+            }
+        }
+        // A conformance may add methods to a type of another module.
+        found.extend(self.defs.types.iter().flat_map(|(_, def)| def.functions.values()));
+        found.extend(self.names.namesakes.values());
+        found.retain(|&id| self.defs.functions[id].module == module);
+        found.sort_by_key(|&id| self.defs.functions[id].span);
+        found.dedup();
+        found
     }
 
     /// The `test fn`s of a package, by module and then by name.
-    pub fn tests(&self, _package: PackageId) -> Vec<FunctionId> {
-        unimplemented!()
+    pub fn tests(&self, package: PackageId) -> Vec<FunctionId> {
+        let scopes = self.modules(package).into_iter().map(|module| &self.names.scopes[module]);
+        let test = |item| match item {
+            Item::Function(id) if self.defs.functions[id].is_test => Some(id),
+            _ => None,
+        };
+        let declared = scopes.flat_map(|scope| scope.declared.values());
+        let mut tests: Vec<_> = declared.filter_map(|declared| test(declared.item)).collect();
+        let functions = &self.defs.functions;
+        tests.sort_by_key(|&id| {
+            (&self.defs.modules[functions[id].module].name, &functions[id].name)
+        });
+        tests
     }
 
     /// Loads every library module and checks every body in it.
     pub fn check_library(&mut self) -> Vec<Diagnostic> {
-        unimplemented!()
+        let names = self.library.modules();
+        let modules: Vec<_> = names.iter().filter_map(|name| self.library_module(name)).collect();
+        let mut diagnostics = self.names.library_diagnostics.clone();
+        if !has_errors(&diagnostics) {
+            for module in std::iter::once(PRELUDE).chain(modules) {
+                for id in self.functions(module) {
+                    diagnostics.extend(self.check_function(id).1);
+                }
+            }
+        }
+        diagnostics
     }
 }

@@ -1,0 +1,229 @@
+//! What a name, or a chain of them, means.
+
+use super::{Checker, Want};
+use crate::Name;
+use crate::defs::{FunctionId, ModuleId, Origin, TypeDefId, TypeShape};
+use crate::diagnostic::Diagnostic;
+use crate::hir::{Expr, ExprKind};
+use crate::resolve::{Item, Qualifier};
+use crate::source::Span;
+use crate::syntax::ast::{self, Ident};
+use crate::types::{Builtin, Type, TypeKind};
+
+pub(super) enum Meaning<'s> {
+    Value(Expr),
+    /// A field or a method of a value.
+    Member(Expr, &'s Ident),
+    Function(FunctionId),
+    /// A function that was reached through a type.
+    Associated(Type, FunctionId),
+    Case(TypeDefId, u32),
+    Type(TypeDefId),
+    TypeParameter(Type),
+    Module(ModuleId),
+    /// Anything that was reached through this host module, of which nothing is known.
+    UnknownHost(Name),
+    Assert,
+    AssertEqual,
+}
+
+/// Where a path stands, which decides the order of lookup.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Position {
+    Value,
+    Callee,
+    BeforeDot,
+}
+
+pub(super) fn is_capitalised(name: &str) -> bool {
+    name.starts_with(|first: char| first.is_ascii_uppercase())
+}
+
+impl Checker<'_> {
+    pub(super) fn path_value(&mut self, path: &ast::Expr, want: Want) -> Expr {
+        let meaning = self.meaning(path, Position::Value);
+        self.value_of(meaning, want, path.span)
+    }
+
+    pub(super) fn meaning<'s>(&mut self, path: &'s ast::Expr, position: Position) -> Meaning<'s> {
+        match &path.kind {
+            ast::ExprKind::Name(name) => self.name(name, position, path.span),
+            ast::ExprKind::Member(owner, name) => match self.meaning(owner, Position::BeforeDot) {
+                Meaning::Module(module) => self.module_member(module, name),
+                Meaning::Type(id) => self.type_member(id, name, position),
+                Meaning::TypeParameter(ty) => match self.method(ty, &name.name) {
+                    Some(function) => Meaning::Associated(ty, function),
+                    None => self.no_associated_function(ty, name),
+                },
+                host @ Meaning::UnknownHost(_) => host,
+                other => Meaning::Member(self.value_of(other, Want::Value, owner.span), name),
+            },
+            _ => Meaning::Value(self.infer(path)),
+        }
+    }
+
+    fn name(&mut self, name: &Name, position: Position, span: Span) -> Meaning<'static> {
+        if let Some(local) = self.find_local(name, span) {
+            let value = self.read(local, span);
+            return match self.locals.variadics.get(&local) {
+                Some(&function) => Meaning::Function(function),
+                None => Meaning::Value(value),
+            };
+        }
+        let (program, module) = (&*self.program, self.module);
+        let scope = &program.names.scopes[module];
+        let qualifier = || match scope.qualifiers.get(name)? {
+            Qualifier::Module(module) => Some(Meaning::Module(*module)),
+            Qualifier::UnknownHost(host) => Some(Meaning::UnknownHost(host.clone())),
+        };
+        let own = qualifier().filter(|_| position == Position::BeforeDot);
+        if let Some(meaning) = own.or_else(|| item_meaning(program.own_item(module, name)?)) {
+            return meaning;
+        }
+        match (scope.operations.get(name), &**name, position) {
+            (Some(&Qualifier::Module(host)), ..) => {
+                self.module_member(host, &Ident { name: name.clone(), span })
+            }
+            (Some(Qualifier::UnknownHost(host)), ..) => Meaning::UnknownHost(host.clone()),
+            (_, "None", _) => Meaning::Case(Builtin::Option.id(), 0),
+            (_, "Some", Position::Callee) => Meaning::Case(Builtin::Option.id(), 1),
+            (_, "Ok", Position::Callee) => Meaning::Case(Builtin::Result.id(), 0),
+            (_, "Err", Position::Callee) => Meaning::Case(Builtin::Result.id(), 1),
+            (_, "assert", Position::Callee) => Meaning::Assert,
+            (_, "assertEqual", Position::Callee) => Meaning::AssertEqual,
+            _ => {
+                let param = self.type_params.iter().rev().find(|(param, _)| param == name);
+                let found = param.map(|&(_, ty)| Meaning::TypeParameter(ty));
+                let found = found.or_else(|| item_meaning(program.prelude_item(module, name)?));
+                found
+                    .or_else(qualifier)
+                    .unwrap_or_else(|| Meaning::Value(self.unknown_name(name, span)))
+            }
+        }
+    }
+
+    fn unknown_name(&mut self, name: &Name, span: Span) -> Expr {
+        let code = match is_capitalised(name) {
+            true => "cove::type::unresolved_name",
+            false => "cove::type::unknown_name",
+        };
+        let error = Diagnostic::error(code, span, format!("there is no `{name}` here"));
+        let (program, module) = (&*self.program, self.module);
+        let library = program.library.modules();
+        let importable = library.iter().find(|it| it.strip_prefix("std.").unwrap_or(it) == &**name);
+        let help = match (&**name, program.find_item(module, name), importable) {
+            (_, Some(_), _) => format!("`{name}` can be written only as a type"),
+            ("Some" | "Ok" | "Err" | "assert" | "assertEqual", ..) => {
+                format!("`{name}` can only be called")
+            }
+            ("print" | "println" | "eprint" | "eprintln", ..) => {
+                format!("add `use console.{name}`")
+            }
+            (.., Some(path)) => format!("add `use {path}`"),
+            _ => match self.enums_with_case(name).first() {
+                Some(&id) => format!("write `{}.{name}`", program.defs.types[id].name),
+                None => {
+                    let scope = &program.names.scopes[module];
+                    let items = program.visible_items(module).map(|(name, _)| name);
+                    let imports = scope.qualifiers.keys().chain(scope.operations.keys());
+                    let error =
+                        error.suggest(name, self.locals.names().chain(items).chain(imports));
+                    return self.fail(error);
+                }
+            },
+        };
+        self.fail(error.help(help))
+    }
+
+    fn module_member(&mut self, module: ModuleId, name: &Ident) -> Meaning<'static> {
+        let declared = self.program.declared(module, &name.name);
+        let visible = declared.filter(|it| it.exported || self.sees_through());
+        if let Some(meaning) = visible.and_then(|declared| item_meaning(declared.item)) {
+            return meaning;
+        }
+        let (code, what) = match (self.program.module_origin(module), is_capitalised(&name.name)) {
+            (Origin::Host, true) => ("cove::type::unknown_host_type", "type"),
+            (Origin::Host, false) => ("cove::type::unknown_host_operation", "operation"),
+            _ => ("cove::type::unknown_member", "function, struct or enum"),
+        };
+        Meaning::Value(self.fail(self.program.not_exported(code, module, name, what)))
+    }
+
+    fn type_member(&mut self, id: TypeDefId, name: &Ident, position: Position) -> Meaning<'static> {
+        let shape = &self.program.defs.types[id].shape;
+        if let Some(case) = shape.case(&name.name) {
+            return Meaning::Case(id, case);
+        }
+        let namesake = self.program.names.namesakes.get(&(id, name.name.clone())).copied();
+        let function = namesake.or_else(|| self.program.member(self.module, id, &name.name));
+        if let (TypeShape::Enum(cases), None) = (shape, function)
+            && (position != Position::Callee || is_capitalised(&name.name))
+        {
+            let message =
+                format!("`{}` has no case `{}`", self.program.defs.types[id].name, name.name);
+            let error = Diagnostic::error("cove::type::unknown_case", name.span, message);
+            return Meaning::Value(
+                self.fail(error.suggest(&name.name, cases.iter().map(|it| &it.name))),
+            );
+        }
+        let (ty, _) = self.instance(id, name.span);
+        match function {
+            Some(function) => Meaning::Associated(ty, function),
+            None => self.no_associated_function(ty, name),
+        }
+    }
+
+    fn no_associated_function(&mut self, ty: Type, name: &Ident) -> Meaning<'static> {
+        let message = format!("`{}` has no associated function `{}`", self.blame(ty), name.name);
+        let error =
+            Diagnostic::error("cove::type::unknown_associated_function", name.span, message);
+        Meaning::Value(self.fail(error.suggest(&name.name, self.method_names(ty))))
+    }
+
+    /// A declared type with all its arguments open, and those arguments.
+    pub(super) fn instance(&mut self, id: TypeDefId, span: Span) -> (Type, Vec<Type>) {
+        let count = self.program.defs.types[id].generics.len();
+        let args: Vec<_> = (0..count).map(|_| self.fresh(span)).collect();
+        (self.intern(TypeKind::Named(id, args.clone())), args)
+    }
+
+    pub(super) fn value_of(&mut self, meaning: Meaning, want: Want, span: Span) -> Expr {
+        let what = match meaning {
+            Meaning::Value(value) => return value,
+            Meaning::Member(owner, name) => return self.field(owner, name, span),
+            Meaning::Function(id) => return self.function_value(id, None, want, span),
+            Meaning::Associated(owner, id) if !self.program.has_receiver(id) => {
+                return self.function_value(id, Some(owner), want, span);
+            }
+            Meaning::Associated(owner, _) => {
+                self.excuse(owner);
+                "a method"
+            }
+            Meaning::Case(id, case) => {
+                let (ty, _) = self.instance(id, span);
+                return match self.require_payload(id, case, 0, span) {
+                    true => Expr::new(ExprKind::Case(case, Vec::new()), ty, span),
+                    false => self.coerce(Expr::new(ExprKind::Unit, ty, span), Type::NEVER),
+                };
+            }
+            Meaning::UnknownHost(host) => return unknown_host(&host, Vec::new(), span),
+            Meaning::Type(_) | Meaning::TypeParameter(_) => "a type",
+            Meaning::Module(_) => "a module",
+            Meaning::Assert | Meaning::AssertEqual => "an assertion",
+        };
+        let message = format!("`{}` is {what}, not a value", self.program.sources.text(span));
+        self.error("cove::type::not_a_value", span, message)
+    }
+}
+
+fn item_meaning(item: Item) -> Option<Meaning<'static>> {
+    match item {
+        Item::Function(id) => Some(Meaning::Function(id)),
+        Item::Type(id) => Some(Meaning::Type(id)),
+        Item::Trait(_) | Item::Alias(_) | Item::Unsigned => None,
+    }
+}
+
+pub(super) fn unknown_host(host: &str, operands: Vec<Expr>, span: Span) -> Expr {
+    Expr::fault(operands, format!("there is no host module `{host}`"), Type::ANY, span)
+}
