@@ -4,7 +4,7 @@ use super::builder::{Builder, Dest, Value};
 use super::calls::Arg;
 use super::places::{Access, Place};
 use super::{assemble, inline};
-use crate::defs::{FunctionId, Origin, Version};
+use crate::defs::{FunctionId, Version};
 use crate::event::Event;
 use crate::hir::{self, Body, Lambda, LocalId, LocalKind};
 use crate::id::Table;
@@ -63,10 +63,7 @@ impl Frame {
             let place = errors.first().map(|e| (program.sources.place(e.span), &e.message));
             place.map_or_else(String::new, |(place, message)| format!("{place}: {message}"))
         })?;
-        let version = match program.origin(function) {
-            Origin::User(_) => program.first_version(function, &body, wanted),
-            _ => Version(0),
-        };
+        let (version, _) = program.bodies[&function][program.edition(function, wanted)];
         Ok(Frame::with_body(program, instance, body, version))
     }
 
@@ -122,14 +119,6 @@ impl Frame {
 }
 
 impl Program {
-    /// The earliest version from which, until `now`, `function` has had this body.
-    fn first_version(&mut self, function: FunctionId, body: &Rc<Body>, now: Version) -> Version {
-        let earlier = (0..now.0).rev().map(Version);
-        let same =
-            |&then: &Version| self.body(function, then).is_ok_and(|old| Rc::ptr_eq(&old, body));
-        earlier.take_while(same).last().unwrap_or(now)
-    }
-
     pub(super) fn parameters(
         &mut self,
         function: FunctionId,
