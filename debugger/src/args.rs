@@ -181,8 +181,10 @@ pub struct Launch {
 
     #[arg(long = "fuel", hide = true, value_parser = refuse(NO_FUEL))]
     _fuel: Option<String>,
-    #[arg(long = "trace", alias = "trace-values", hide = true, value_parser = refuse(NO_TRACE))]
+    #[arg(long = "trace", hide = true, value_parser = refuse(NO_TRACE))]
     _trace: Option<String>,
+    #[arg(long = "trace-values", hide = true, value_parser = refuse(NO_TRACE))]
+    _trace_values: Option<String>,
     #[arg(long = "boundary", hide = true, num_args = 0, default_missing_value = "")]
     #[arg(value_parser = refuse("it is not offered; see `--stats`"))]
     _boundary: Option<String>,
@@ -192,7 +194,7 @@ const NO_TRACE: &str = "it is not offered; see `cove monitor`";
 
 /// How a program is run. None of this changes what a correct program does.
 #[derive(Args, Clone, Copy, Default)]
-#[command(about = None, long_about = None, next_help_heading = "Options")]
+#[command(about = None, long_about = None, next_help_heading = None::<&str>)]
 pub struct Engine {
     /// Let tasks also switch at any spawn, lock, await or host call, the same way each time
     #[arg(long, value_name = "N")]

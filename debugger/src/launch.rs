@@ -5,12 +5,12 @@ use std::rc::Rc;
 
 use cove_lang::defs::FunctionId;
 use cove_stdlib::hosts::{Config, Hosts};
-use cove_stdlib::package::{Checked, Error, Target};
+use cove_stdlib::package::{Error, Target, show_duration};
 use cove_vm::host::Data;
 use cove_vm::{Interrupt, Machine, Options, Runtime};
 
 use crate::args::{Engine, Launch};
-use crate::terminal::{INTERRUPTED, err, renderer};
+use crate::terminal::INTERRUPTED;
 
 /// A call that a machine can be started on, any number of times.
 #[derive(Clone)]
@@ -25,7 +25,6 @@ pub struct Plan {
 /// A program that has been read and checked.
 pub struct Loaded {
     pub target: Target,
-    pub checked: Checked,
     pub plan: Plan,
 }
 
@@ -49,10 +48,7 @@ impl Launch {
         let options = self.engine.apply(runtime);
         let program = &mut runtime.program.borrow_mut();
         let target = Target::resolve(program, directory, target)?;
-        let (checked, entry) = target.load(program)?;
-        if let Some(warning) = &target.run.warning {
-            err(&renderer(program).diagnostic(warning));
-        }
+        let (_, entry) = target.load(program)?;
         let list = Data::List(arguments.iter().cloned().map(Data::Text).collect());
         let plan = Plan {
             entry,
@@ -60,7 +56,7 @@ impl Launch {
             hosts: self.adjust(target.config(arguments.into())),
             options: Options { max_tasks: self.max_tasks.or(target.run.max_tasks), ..options },
         };
-        Ok(Loaded { target, checked, plan })
+        Ok(Loaded { target, plan })
     }
 
     /// `hosts` with the grants and limits of the command line.
@@ -81,7 +77,7 @@ impl Launch {
         let options = [
             ("--allow", Some(self.allow.join(",")).filter(|names| !names.is_empty())),
             ("--files-root", self.files_root.as_deref().map(path)),
-            ("--deadline", self.deadline.map(|time| format!("{}ns", time.as_nanos()))),
+            ("--deadline", self.deadline.map(show_duration)),
             ("--max-host-calls", number(self.max_host_calls)),
             ("--max-tasks", number(self.max_tasks)),
             ("--schedule-seed", number(self.engine.schedule_seed)),

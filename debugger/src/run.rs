@@ -19,6 +19,9 @@ pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
     let began = Instant::now();
     let loaded = args.launch.load(runtime, Path::new("."), &args.target, &args.arguments)?;
     let compiling = began.elapsed();
+    if let Some(warning) = &loaded.target.run.warning {
+        err(&renderer(&runtime.program.borrow()).diagnostic(warning));
+    }
 
     catch_interrupts(runtime)?;
     let mut machine = loaded.plan.start(runtime)?;

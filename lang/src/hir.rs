@@ -20,6 +20,9 @@ crate::ids! {
     LambdaId;
 }
 
+/// How the message starts in the [`ExprKind::Fault`] that stands for a use of an unknown host module.
+pub const UNKNOWN_HOST: &str = "there is no host module";
+
 pub struct Body {
     pub locals: Table<LocalId, Local>,
     pub lambdas: Table<LambdaId, Lambda>,

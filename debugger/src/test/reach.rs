@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cove_lang::defs::{FunctionId, Origin, Owner};
-use cove_lang::hir::{Argument, Callee, Expr, ExprKind, Part};
+use cove_lang::hir::{Argument, Callee, Expr, ExprKind, Part, UNKNOWN_HOST};
 use cove_lang::report::Step;
 use cove_lang::{Name, Program};
 
@@ -77,7 +77,7 @@ impl Node {
                         let source = asserted(program, *callee, arguments);
                         self.own.assertions.extend(source.map(|text| (text, step("here"))));
                     }
-                    ExprKind::Fault(_, message) if message.contains(UNKNOWN_HOST) => {
+                    ExprKind::Fault(_, message) if message.starts_with(UNKNOWN_HOST) => {
                         self.own.unknown_host.get_or_insert_with(|| step("used here"));
                     }
                     _ => {}
@@ -86,8 +86,6 @@ impl Node {
         }
     }
 }
-
-const UNKNOWN_HOST: &str = "host module";
 
 /// The text that the compiler passes along, if this call is what an assertion became.
 fn asserted(program: &Program, callee: FunctionId, arguments: &[Argument]) -> Option<Name> {

@@ -4,7 +4,7 @@ use super::{Checker, Want};
 use crate::Name;
 use crate::defs::{FunctionId, ModuleId, Origin, TypeDefId, TypeShape};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Expr, ExprKind};
+use crate::hir::{Expr, ExprKind, UNKNOWN_HOST};
 use crate::resolve::{Item, Qualifier};
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
@@ -225,5 +225,5 @@ fn item_meaning(item: Item) -> Option<Meaning<'static>> {
 }
 
 pub(super) fn unknown_host(host: &str, operands: Vec<Expr>, span: Span) -> Expr {
-    Expr::fault(operands, format!("there is no host module `{host}`"), Type::ANY, span)
+    Expr::fault(operands, format!("{UNKNOWN_HOST} `{host}`"), Type::ANY, span)
 }

@@ -181,3 +181,11 @@ pub fn parse_duration(text: &str) -> Result<Duration, String> {
     let total = digits.parse().ok().and_then(|count| (*nanoseconds as u64).checked_mul(count));
     Ok(Duration::from_nanos(total.ok_or("this duration is too long")?))
 }
+
+/// Writes a deadline in the largest unit that divides it.
+pub fn show_duration(duration: Duration) -> String {
+    let total = duration.as_nanos();
+    let divides = |&(_, length): &(&str, i64)| total.is_multiple_of(length as u128);
+    let (unit, length) = DURATION_UNITS.into_iter().rfind(divides).unwrap_or(DURATION_UNITS[0]);
+    format!("{}{unit}", total / length as u128)
+}
