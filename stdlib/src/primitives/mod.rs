@@ -8,6 +8,7 @@ mod bytes;
 mod compiler;
 mod maps;
 mod numbers;
+mod reflection;
 mod sequences;
 mod strings;
 
@@ -19,6 +20,7 @@ pub const PRIMITIVES: &[Primitives] = &[
     compiler::COMPILER,
     maps::MAPS,
     numbers::NUMBERS,
+    reflection::REFLECTION,
     sequences::SEQUENCES,
     strings::STRINGS,
 ];

@@ -19,9 +19,7 @@ const FIRST_CYCLE_CHECK: usize = 16;
 #[inline]
 pub fn equal(layouts: &Layouts, a: Value, b: Value) -> Result<bool, Halt> {
     let order = walk(layouts, a, b, equality);
-    order
-        .map(Ordering::is_eq)
-        .ok_or_else(|| Halt::fault("`==` cannot compare values that contain themselves"))
+    order.map(Ordering::is_eq).ok_or_else(|| Halt::fault("`==` cannot compare cyclic values"))
 }
 
 /// The order of two valid keys.

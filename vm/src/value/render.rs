@@ -6,16 +6,9 @@ use crate::heap::{Array, Cell, LIVE_LIMIT_WORDS, Text};
 use crate::layouts::Layouts;
 use crate::native::Value;
 use cove_lang::layout::{RecordKind, Shape};
+use cove_lang::syntax::DURATION_UNITS;
 use hashbrown::HashSet;
 use std::fmt::Write;
-
-const DURATION_UNITS: [(&str, i64); 5] = [
-    ("h", 3_600_000_000_000),
-    ("m", 60_000_000_000),
-    ("s", 1_000_000_000),
-    ("ms", 1_000_000),
-    ("us", 1_000),
-];
 
 /// Appends the text that a hole gives for `value`.
 pub fn render(layouts: &Layouts, value: Value, out: &mut String) -> Result<(), Halt> {
@@ -141,8 +134,8 @@ fn write_float(value: f64, out: &mut String) {
 }
 
 fn write_duration(nanos: i64, out: &mut String) {
-    let largest = DURATION_UNITS.into_iter().find(|(_, size)| nanos != 0 && nanos % size == 0);
-    let (unit, size) = largest.unwrap_or(("ns", 1));
+    let largest = DURATION_UNITS.into_iter().rfind(|(_, size)| nanos != 0 && nanos % size == 0);
+    let (unit, size) = largest.unwrap_or(DURATION_UNITS[0]);
     write_int(nanos / size, out);
     out.push_str(unit);
 }
