@@ -18,6 +18,8 @@ mod places;
 mod primitives;
 mod values;
 
+pub use primitives::is_instruction;
+
 use crate::Program;
 use crate::defs::{FunctionId, Version};
 use crate::hir::{Body, LambdaId};

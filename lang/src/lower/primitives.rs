@@ -27,6 +27,11 @@ enum Intrinsic {
     Snapshot,
 }
 
+/// Whether the prelude's function of this name is compiled in line, and so needs no primitive.
+pub fn is_instruction(name: &str) -> bool {
+    intrinsic(name).is_some()
+}
+
 fn intrinsic(name: &str) -> Option<Intrinsic> {
     Some(match name {
         "Array.get" | "Vector.get" => Intrinsic::Get,
