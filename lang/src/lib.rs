@@ -8,6 +8,7 @@
 mod check;
 pub mod defs;
 pub mod diagnostic;
+mod edit;
 pub mod event;
 pub mod hir;
 pub mod id;
@@ -19,6 +20,7 @@ mod naming;
 mod optimise;
 mod package;
 mod program;
+mod query;
 pub mod report;
 mod resolve;
 pub mod source;
@@ -26,9 +28,11 @@ pub mod syntax;
 pub mod types;
 
 pub use check::{CheckedSnippet, Snippet, Variable};
+pub use edit::{Edit, Entered};
 pub use library::{Library, LibraryFile};
 pub use package::{ModuleSources, PackageSources};
 pub use program::Program;
+pub use query::{Completion, Description, NameKind, StatementPlace};
 
 /// An identifier, cheap to copy around.
 pub type Name = std::rc::Rc<str>;

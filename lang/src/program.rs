@@ -5,6 +5,7 @@
 
 use crate::defs::{Defs, FunctionId, ModuleId, Origin, PackageId, Version};
 use crate::diagnostic::{Diagnostic, has_errors};
+use crate::edit::Moves;
 use crate::lower::Lowered;
 use crate::resolve::{Item, Names, PRELUDE};
 use crate::source::Sources;
@@ -22,6 +23,7 @@ pub struct Program {
     pub(crate) names: Names,
     /// Each body that a function has had, oldest first, and the version that gave it.
     pub(crate) bodies: HashMap<FunctionId, Vec<(Version, Rc<hir::Body>)>>,
+    pub(crate) moves: Moves,
     pub(crate) version: Version,
 }
 
@@ -36,6 +38,7 @@ impl Program {
             library,
             names: Names::default(),
             bodies: HashMap::new(),
+            moves: Moves::new(),
             version: Version(0),
         };
         program.reserve_builtins();
@@ -96,10 +99,7 @@ impl Program {
         match (self.declared(module, head)?.item, member) {
             (Item::Function(id), None) => Some(id),
             (Item::Type(id), Some(member)) => self.defs.types[id].functions.get(member).copied(),
-            (Item::Trait(id), Some(member)) => {
-                let mut methods = self.defs.traits[id].methods.iter().copied();
-                methods.find(|&method| &*self.defs.functions[method].name == member)
-            }
+            (Item::Trait(id), Some(member)) => self.trait_method(id, member),
             _ => None,
         }
     }

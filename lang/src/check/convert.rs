@@ -191,7 +191,7 @@ impl Checker<'_> {
                 if self.fit(value, shared).is_err() {
                     let (before, this) = (self.blame(shared), self.blame(value.ty));
                     let message = format!("this is a `{this}`, but those beside it are `{before}`");
-                    self.error(code, culprit(value), message);
+                    *value = self.error(code, culprit(value), message);
                     shared = Type::NEVER;
                 }
             }

@@ -95,11 +95,32 @@ impl Checker<'_> {
                 let param = self.type_params.iter().rev().find(|(param, _)| param == name);
                 let found = param.map(|&(_, ty)| Meaning::TypeParameter(ty));
                 let found = found.or_else(|| item_meaning(program.prelude_item(module, name)?));
-                found
-                    .or_else(qualifier)
-                    .unwrap_or_else(|| Meaning::Value(self.unknown_name(name, span)))
+                let found =
+                    found.or_else(qualifier).or_else(|| self.name_at_prompt(name, position, span));
+                found.unwrap_or_else(|| Meaning::Value(self.unknown_name(name, span)))
             }
         }
+    }
+
+    /// What a snippet's name means at the prompt of its package.
+    fn name_at_prompt(
+        &mut self,
+        name: &Name,
+        position: Position,
+        span: Span,
+    ) -> Option<Meaning<'static>> {
+        let Origin::User(package) = self.program.module_origin(self.snippet?.module) else {
+            return None;
+        };
+        let prompt = *self.program.names.prompts.get(&package).filter(|&&it| it != self.module)?;
+        let scope = &self.program.names.scopes[prompt];
+        let is_import = scope.qualifiers.contains_key(name) || scope.operations.contains_key(name);
+        (is_import || self.program.own_item(prompt, name).is_some()).then(|| {
+            let module = std::mem::replace(&mut self.module, prompt);
+            let meaning = self.name(name, position, span);
+            self.module = module;
+            meaning
+        })
     }
 
     fn unknown_name(&mut self, name: &Name, span: Span) -> Expr {

@@ -86,7 +86,9 @@ impl Resolver<'_> {
                 functions.push(function)
             }
         };
-        self.put(|program| &mut program.names.syntax, id, Some(Rc::new(syntax)));
+        if let Some(before) = self.program.names.syntax.insert(id, Rc::new(syntax)) {
+            self.on_failure(move |program| _ = program.names.syntax.insert(id, before));
+        }
         self.out.functions.push(id);
         id
     }

@@ -44,7 +44,8 @@ impl Resolver<'_> {
         let error = |code, message: String| Diagnostic::error(code, path.span, message);
         let (last, leading) = path.path.split_last().expect("a path has a segment");
         let (whole, parent) = (dotted(&path.path), dotted(leading));
-        let (target, owner) = (self.find_module(module, &whole), self.find_module(module, &parent));
+        let (target, owner) =
+            (self.program.find_module(module, &whole), self.program.find_module(module, &parent));
         let name = &last.name;
         let used = if target.is_some() { &whole } else { &parent };
         if target.or(owner).is_some() && self.program.library.origin(used) == Some(Origin::Host) {
@@ -168,16 +169,6 @@ impl Resolver<'_> {
             Qualifier::Module(module) => self.program.module_origin(*module) == Origin::Host,
             Qualifier::UnknownHost(_) => true,
         }
-    }
-
-    /// A module of the same package as `user`, or of `std`.
-    fn find_module(&mut self, user: ModuleId, name: &str) -> Option<ModuleId> {
-        if let Origin::User(package) = self.program.module_origin(user)
-            && let Some(module) = self.program.module(package, name)
-        {
-            return Some(module);
-        }
-        name.starts_with("std.").then(|| self.program.library_module(name))?
     }
 
     fn module_names(&self, user: ModuleId) -> Vec<Name> {

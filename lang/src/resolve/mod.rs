@@ -55,9 +55,10 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
-    /// Makes every name mean what it did before the batch.
-    pub fn take_back(&mut self, program: &mut Program) {
-        self.undo.drain(..).rev().for_each(|undo| undo(program));
+    /// Makes every name mean what it did before the batch, and gives its errors.
+    pub fn take_back(self, program: &mut Program) -> Vec<Diagnostic> {
+        self.undo.into_iter().rev().for_each(|undo| undo(program));
+        self.diagnostics.into_iter().filter(Diagnostic::is_error).collect()
     }
 }
 

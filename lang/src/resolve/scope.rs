@@ -24,6 +24,7 @@ pub const PRELUDE: ModuleId = ModuleId(0);
 pub struct Names {
     pub scopes: Table<ModuleId, Scope>,
     pub packages: Table<PackageId, BTreeMap<Name, ModuleId>>,
+    pub prompts: HashMap<PackageId, ModuleId>,
     /// The library modules loaded so far.
     pub library: HashMap<Name, ModuleId>,
     /// What is wrong with their declarations.
@@ -160,6 +161,21 @@ impl Program {
         let function = &self.defs.functions[id];
         let is_hidden = !function.exported && self.is_library(function.module);
         (!is_hidden || self.is_library(user)).then_some(id)
+    }
+
+    pub(crate) fn trait_method(&self, id: TraitId, name: &str) -> Option<FunctionId> {
+        let mut methods = self.defs.traits[id].methods.iter().copied();
+        methods.find(|&method| &*self.defs.functions[method].name == name)
+    }
+
+    /// A module of the same package as `user`, or of `std`.
+    pub(crate) fn find_module(&mut self, user: ModuleId, name: &str) -> Option<ModuleId> {
+        if let Origin::User(package) = self.module_origin(user)
+            && let Some(module) = self.module(package, name)
+        {
+            return Some(module);
+        }
+        name.starts_with("std.").then(|| self.library_module(name))?
     }
 
     /// Whether `user` may read a struct's fields and call its constructor.

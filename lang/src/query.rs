@@ -1,0 +1,244 @@
+//! What tools ask about a program: where it can stop, what completes a name, and what a name is.
+
+use crate::defs::{FunctionId, ModuleId, TraitId, TypeDefId, TypeShape};
+use crate::hir::{LambdaId, Part};
+use crate::naming::angled;
+use crate::resolve::{Item, Qualifier};
+use crate::source::Span;
+use crate::types::{Builtin, Type, TypeKind};
+use crate::{Name, Program};
+
+/// A statement, as a place to stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StatementPlace {
+    /// In the newest source that has its text.
+    pub span: Span,
+    /// The innermost closure around it.
+    pub lambda: Option<LambdaId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Completion {
+    pub name: Name,
+    pub kind: NameKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum NameKind {
+    Module,
+    Type,
+    Case,
+    Function,
+    Method,
+    Field,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Description {
+    /// The declaration, without the bodies of functions.
+    pub declaration: String,
+    pub doc: Option<String>,
+}
+
+/// What a dotted path names.
+#[derive(Clone, Copy)]
+enum Named {
+    Module(ModuleId),
+    Item(Item),
+    Case(TypeDefId),
+}
+
+impl Program {
+    /// The statements of a function as it is now, those of its closures included, in source order.
+    /// A loop is one of them, and each of its tests is a stop there.
+    pub fn statements(&mut self, function: FunctionId) -> Vec<StatementPlace> {
+        let Ok(body) = self.body(function, self.version) else { return Vec::new() };
+        let lambdas = body.lambdas.iter().map(|(id, lambda)| (Some(id), &lambda.block));
+        let mut places = Vec::new();
+        for (lambda, root) in std::iter::once((None, &body.block)).chain(lambdas) {
+            Part::Block(root).walk(&mut |part| {
+                let Part::Block(block) = part else { return };
+                let spans =
+                    block.statements.iter().map(|it| it.span).filter(|span| span.start < span.end);
+                places.extend(
+                    spans.map(|span| StatementPlace { span: self.current_span(span), lambda }),
+                );
+            });
+        }
+        places.sort_by_key(|place| place.span);
+        places
+    }
+
+    /// The fields and methods of a value, as a debugger in `module` can use them, by name.
+    pub fn members(&self, module: ModuleId, ty: Type) -> Vec<Completion> {
+        let (fields, functions) = match *self.types.kind(ty) {
+            TypeKind::Named(id, _) => {
+                let is_shown = Builtin::of(id).is_none() || self.sees_inside(module, id);
+                let fields = if is_shown { self.defs.types[id].shape.fields() } else { &[] };
+                (fields, self.functions_of(module, id))
+            }
+            TypeKind::Dyn(id) => (&[][..], self.defs.traits[id].methods.clone()),
+            _ => return Vec::new(),
+        };
+        let methods = functions.into_iter().filter(|&id| self.has_receiver(id));
+        let methods = methods.map(|id| (&self.defs.functions[id].name, NameKind::Method));
+        sorted(fields.iter().map(|field| (&field.name, NameKind::Field)).chain(methods))
+    }
+
+    /// What can follow `path` and a dot in `module`, by name. For an empty path, that is every name
+    /// that needs no qualifier.
+    pub fn completions(&self, module: ModuleId, path: &str) -> Vec<Completion> {
+        let kind = |item| match item {
+            Item::Function(_) => NameKind::Function,
+            _ => NameKind::Type,
+        };
+        match self.named(module, path) {
+            _ if path.is_empty() => {
+                let scope = &self.names.scopes[module];
+                let cases =
+                    ["None", "Some", "Ok", "Err"].map(|name| (Name::from(name), NameKind::Case));
+                let assertions =
+                    ["assert", "assertEqual"].map(|name| (name.into(), NameKind::Function));
+                let items = self.visible_items(module).map(|(name, item)| (name, kind(item)));
+                let names = items
+                    .chain(scope.qualifiers.keys().map(|name| (name, NameKind::Module)))
+                    .chain(scope.operations.keys().map(|name| (name, NameKind::Function)));
+                sorted(
+                    names.chain(cases.iter().chain(&assertions).map(|(name, kind)| (name, *kind))),
+                )
+            }
+            Some(Named::Module(owner)) => {
+                let exported = self.exported_names(owner);
+                sorted(exported.filter_map(|name| Some((name, kind(self.exported(owner, name)?)))))
+            }
+            Some(Named::Item(Item::Type(id))) => {
+                let cases =
+                    self.defs.types[id].shape.cases().iter().map(|it| (&it.name, NameKind::Case));
+                let functions =
+                    self.functions_of(module, id).into_iter().filter(|&it| !self.has_receiver(it));
+                sorted(
+                    cases.chain(
+                        functions.map(|it| (&self.defs.functions[it].name, NameKind::Function)),
+                    ),
+                )
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn functions_of(&self, user: ModuleId, id: TypeDefId) -> Vec<FunctionId> {
+        let visible =
+            self.defs.types[id].functions.keys().filter_map(|name| self.member(user, id, name));
+        let namesakes = self.names.namesakes.iter().filter(|((owner, _), _)| *owner == id);
+        visible.chain(namesakes.map(|(_, function)| *function)).collect()
+    }
+
+    /// What `path` names in `module`: `area`, `Vector.push`, `json.parse`. A path may also start
+    /// with the full name of a module that is not imported, such as `std.json` or `files`.
+    pub fn describe(&mut self, module: ModuleId, path: &str) -> Option<Description> {
+        let named = self.named(module, path).or_else(|| {
+            let ends = path.match_indices('.').map(|(dot, _)| dot).chain([path.len()]);
+            ends.rev().find_map(|end| {
+                let owner = Named::Module(
+                    self.find_module(module, &path[..end])
+                        .or_else(|| self.library_module(&path[..end]))?,
+                );
+                path[end..]
+                    .split('.')
+                    .skip(1)
+                    .try_fold(owner, |owner, name| self.named_in(module, owner, name))
+            })
+        })?;
+        let (declaration, doc) = match named {
+            Named::Module(id) => {
+                let mut names: Vec<_> = self.exported_names(id).map(|name| &**name).collect();
+                names.sort();
+                (
+                    format!("use {}", self.defs.modules[id].name),
+                    Some(format!("Exports {}.", names.join(", "))),
+                )
+            }
+            Named::Item(Item::Function(id)) => {
+                (self.signature(id), self.defs.functions[id].doc.clone())
+            }
+            Named::Item(Item::Type(id)) | Named::Case(id) => {
+                (self.type_declaration(module, id), self.defs.types[id].doc.clone())
+            }
+            Named::Item(Item::Trait(id)) => {
+                (self.trait_declaration(id), self.defs.traits[id].doc.clone())
+            }
+            Named::Item(Item::Alias(id)) => {
+                let alias = &self.names.aliases[id];
+                let text = self.sources.text(alias.syntax.name.span.to(alias.syntax.ty.span));
+                (format!("type {text}"), alias.doc.clone())
+            }
+            Named::Item(Item::Unsigned) => return None,
+        };
+        Some(Description { declaration, doc })
+    }
+
+    fn named(&self, module: ModuleId, path: &str) -> Option<Named> {
+        let scope = &self.names.scopes[module];
+        let mut names = path.split('.');
+        let first = names.next()?;
+        let head = match (scope.qualifiers.get(first), scope.operations.get(first), first) {
+            (Some(&Qualifier::Module(id)), ..) => Named::Module(id),
+            (_, Some(&Qualifier::Module(host)), _) => {
+                Named::Item(self.own_item(module, first).or(self.exported(host, first))?)
+            }
+            (.., "Some" | "None") => Named::Case(Builtin::Option.id()),
+            (.., "Ok" | "Err") => Named::Case(Builtin::Result.id()),
+            _ => Named::Item(self.find_item(module, first)?),
+        };
+        names.try_fold(head, |owner, name| self.named_in(module, owner, name))
+    }
+
+    fn named_in(&self, user: ModuleId, owner: Named, name: &str) -> Option<Named> {
+        let function = match owner {
+            Named::Module(id) => return self.exported(id, name).map(Named::Item),
+            Named::Item(Item::Type(id)) if self.defs.types[id].shape.case(name).is_some() => {
+                return Some(Named::Case(id));
+            }
+            Named::Item(Item::Type(id)) => self.member(user, id, name),
+            Named::Item(Item::Trait(id)) => self.trait_method(id, name),
+            _ => None,
+        };
+        function.map(|id| Named::Item(Item::Function(id)))
+    }
+
+    fn type_declaration(&self, user: ModuleId, id: TypeDefId) -> String {
+        let def = &self.defs.types[id];
+        let name = format!("{}{}", def.name, angled(def.generics.iter().map(Name::to_string)));
+        let keyword = if let TypeShape::Enum(_) = def.shape { "enum" } else { "struct" };
+        match self.sees_inside(user, id) {
+            true => {
+                braced(format!("{keyword} {name}"), self.shape_members(&def.shape, &def.generics))
+            }
+            false => format!("opaque struct {name}"),
+        }
+    }
+
+    fn trait_declaration(&self, id: TraitId) -> String {
+        let def = &self.defs.traits[id];
+        braced(
+            format!("trait {}", def.name),
+            def.methods.iter().map(|&it| self.signature(it)).collect(),
+        )
+    }
+}
+
+fn braced(head: String, lines: Vec<String>) -> String {
+    if lines.is_empty() {
+        format!("{head} {{}}")
+    } else {
+        format!("{head} {{\n  {}\n}}", lines.join("\n  "))
+    }
+}
+
+fn sorted<'a>(names: impl Iterator<Item = (&'a Name, NameKind)>) -> Vec<Completion> {
+    let mut all: Vec<_> =
+        names.map(|(name, kind)| Completion { name: name.clone(), kind }).collect();
+    all.sort();
+    all.dedup();
+    all
+}
