@@ -134,7 +134,7 @@ impl Builder<'_> {
             let Part::Expr(Expr { kind: ExprKind::Call(callee, _), .. }) = part else { return };
             let Callee::Function(id, type_args) = callee else { return found = true };
             let function = &self.program.defs.functions[*id];
-            let mutates = function.params.first().is_some_and(|receiver| receiver.is_var);
+            let mutates = self.program.mutates_receiver(*id);
             found |= match self.program.origin(*id) {
                 Origin::Host => function.has_body,
                 Origin::Builtin if mutates => {

@@ -166,7 +166,7 @@ impl Builder<'_> {
         let type_args = self.program.lowered.instances[instance].type_args.clone();
         let declared = &self.program.defs.functions[function];
         let (is_async, changes_receiver) =
-            (declared.is_async, declared.params.first().is_some_and(|p| p.is_var));
+            (declared.is_async, self.program.mutates_receiver(function));
         let result = self.program.types.substitute(declared.result, &type_args);
         let is_host = self.program.origin(function) == Origin::Host;
         let params =
