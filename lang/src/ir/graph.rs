@@ -49,8 +49,6 @@ pub enum NodeKind {
         event: Event,
         subject: Option<Subject>,
         name: Option<Name>,
-        /// Whether a debugger may change variables here.
-        barrier: bool,
     },
     Detour {
         callee: FunctionId,
@@ -58,6 +56,8 @@ pub enum NodeKind {
     },
     /// These slots can be read and written from outside, by a debugger or through an address.
     Keep(Range<u32>),
+    /// A debugger may change any variable here, as it may during a call.
+    Barrier,
 }
 
 /// What the `Allocation` event of an instruction shows.

@@ -39,7 +39,7 @@ struct Assembler<'g> {
 pub(super) fn assemble(mut graph: Graph, start: Position) -> Assembly {
     let layout = graph.layout();
     for block in graph.blocks.values_mut() {
-        block.nodes.retain(|node| !matches!(node.kind, NodeKind::Keep(_)));
+        block.nodes.retain(|node| !matches!(node.kind, NodeKind::Keep(_) | NodeKind::Barrier));
     }
     sink_sites(&mut graph, &layout);
     let solid = bound_runs(&mut graph, &layout, start);
@@ -197,11 +197,9 @@ impl<'g> Assembler<'g> {
 
     fn hang(&mut self, node: &Node, pc: u32, from: Option<u32>) {
         let kind = match node.kind.clone() {
-            NodeKind::Event { event, subject, name, .. } => {
-                SiteKind::Event { event, subject, name }
-            }
+            NodeKind::Event { event, subject, name } => SiteKind::Event { event, subject, name },
             NodeKind::Detour { callee, stub } => SiteKind::Detour { callee, to: stub.0 },
-            NodeKind::Instr { .. } | NodeKind::Keep(_) => return,
+            NodeKind::Instr { .. } | NodeKind::Keep(_) | NodeKind::Barrier => return,
         };
         self.out.sites.push(Site { pc, from, position: node.position, kind });
     }

@@ -284,7 +284,6 @@ impl Builder<'_> {
 
     /// An event that happens whoever's code this is.
     pub fn machine_site(&mut self, event: Event, subject: Option<Subject>, name: Option<Name>) {
-        let barrier = event == Event::Statement && self.frame.visibility == Visibility::User;
-        self.push(NodeKind::Event { event, subject, name, barrier });
+        self.push(NodeKind::Event { event, subject, name });
     }
 }

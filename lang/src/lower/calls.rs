@@ -48,7 +48,9 @@ impl Builder<'_> {
             Callee::Function(function, type_args) => {
                 let type_args = type_args.iter().map(|&ty| self.ty(ty)).collect();
                 let (function, type_args) = self.program.implementation(*function, type_args);
-                match self.builtin_event(function) {
+                let in_prelude =
+                    self.program.origin(self.frame.routine.function) == Origin::Builtin;
+                match self.program.event_of(function).filter(|_| !in_prelude) {
                     Some(event) => self.call_builtin(function, type_args, args, dest, event),
                     None => self.invoke(function, type_args, &args, dest),
                 }
@@ -76,15 +78,6 @@ impl Builder<'_> {
         self.program.library_function(name).unwrap_or_else(|| panic!("the prelude lacks `{name}`"))
     }
 
-    fn builtin_event(&mut self, function: FunctionId) -> Option<Event> {
-        let in_prelude = |function| self.program.origin(function) == Origin::Builtin;
-        if !in_prelude(function) || in_prelude(self.frame.routine.function) {
-            return None;
-        }
-        let routine = self.program.routine_of(function);
-        Event::of_builtin(&self.program.lowered.routines[routine].name)
-    }
-
     fn call_builtin(
         &mut self,
         function: FunctionId,
@@ -97,7 +90,7 @@ impl Builder<'_> {
         let routine = self.program.routine_of(function);
         let name = Some(self.program.lowered.routines[routine].name.clone());
         let reads = matches!(event, ArrayRead | VectorRead | MapRead | SetRead | StringRead);
-        if !reads && !matches!(event, VectorSet | VectorPush | VectorPop | VectorRemove) {
+        if !reads && !self.program.mutates_receiver(function) {
             let ty = self.result_of(function, &type_args);
             let out = self.destination(dest, ty);
             self.invoke(function, type_args, &args, Dest::Slot(out.slot));

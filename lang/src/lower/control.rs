@@ -6,7 +6,7 @@ use super::places::{Access, Place};
 use super::values::ERR;
 use crate::event::Event;
 use crate::hir::{Arm, Block, Expr, ExprKind, LocalId, Pattern, Statement};
-use crate::ir::graph::BlockId;
+use crate::ir::graph::{BlockId, NodeKind};
 use crate::ir::*;
 use crate::layout::Shape;
 use crate::source::Span;
@@ -103,6 +103,9 @@ impl Builder<'_> {
     pub fn statement_site(&mut self) {
         if self.span.start < self.span.end {
             self.site(Event::Statement, None, None);
+            if self.frame.visibility == Visibility::User {
+                self.push(NodeKind::Barrier);
+            }
         }
     }
 

@@ -124,12 +124,8 @@ impl Program {
         function: FunctionId,
         type_args: &[Type],
     ) -> Vec<(Type, bool)> {
-        let count = self.defs.functions[function].params.len();
-        let parameter = |index: usize| {
-            let ty = self.defs.functions[function].params[index].ty;
-            (self.types.substitute(ty, type_args), self.by_reference(function, index))
-        };
-        (0..count).map(parameter).collect()
+        let params = self.defs.functions[function].params.iter();
+        params.map(|param| (self.types.substitute(param.ty, type_args), param.is_var)).collect()
     }
 }
 

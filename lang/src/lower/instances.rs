@@ -2,9 +2,10 @@
 
 use crate::Program;
 use crate::defs::{FunctionId, Origin, Owner, Version};
+use crate::event::Event;
 use crate::hir::{Lambda, LambdaId};
 use crate::ir::{Instance, InstanceId, Routine, RoutineId, Visibility};
-use crate::types::{Builtin, Type, TypeKind};
+use crate::types::{Type, TypeKind};
 
 impl Program {
     pub fn instance_of(&mut self, function: FunctionId, type_args: &[Type]) -> InstanceId {
@@ -71,12 +72,11 @@ impl Program {
         self.defs.modules[self.defs.functions[function].module].origin
     }
 
-    /// Whether a parameter is passed as a place. The `var self` of a builtin type is only a handle.
-    pub(super) fn by_reference(&self, function: FunctionId, index: usize) -> bool {
-        let function = &self.defs.functions[function];
-        let of_builtin = matches!(function.owner, Owner::Type(id) if Builtin::of(id).is_some());
-        let param = &function.params[index];
-        param.is_var && !(of_builtin && &*param.name == "self")
+    /// The event that a call of a builtin raises.
+    pub(super) fn event_of(&mut self, function: FunctionId) -> Option<Event> {
+        let routine =
+            (self.origin(function) == Origin::Builtin).then(|| self.routine_of(function))?;
+        Event::of_builtin(&self.lowered.routines[routine].name)
     }
 
     /// Whether a builtin runs a function that the program hands it.

@@ -6,10 +6,13 @@ use super::control::{NONE, SOME};
 use super::places::{Access, Place};
 use crate::defs::Origin;
 use crate::event::Event;
-use crate::ir::graph::{Allocates, BlockId};
+use crate::ir::graph::{Allocates, BlockId, NodeKind};
 use crate::ir::*;
 use crate::layout::{Shape, object};
 use crate::types::{Builtin, Type, TypeKind};
+
+/// The primitives in which a task can stop while a debugger changes its variables.
+const WAITING: &[&str] = &["Task.await", "acquire", "closeScope", "abandonScope"];
 
 /// What lowering does itself for a function of the prelude.
 #[derive(Clone, Copy)]
@@ -165,8 +168,7 @@ impl Builder<'_> {
         let Routine { function, name, .. } = self.program.routine(instance).clone();
         let type_args = self.program.lowered.instances[instance].type_args.clone();
         let declared = &self.program.defs.functions[function];
-        let (is_async, changes_receiver) =
-            (declared.is_async, self.program.mutates_receiver(function));
+        let is_async = declared.is_async;
         let result = self.program.types.substitute(declared.result, &type_args);
         let is_host = self.program.origin(function) == Origin::Host;
         let params =
@@ -185,14 +187,17 @@ impl Builder<'_> {
         }
         let grows =
             self.is_builtin(first.ty, Builtin::Vector) || self.is_builtin(first.ty, Builtin::Bytes);
-        let grows = grows
-            && (answer.words == 0 || changes_receiver && !self.is_builtin(result, Builtin::Array));
+        let edits = self.program.mutates_receiver(function) && &*name != "Vector.freeze";
+        let grows = grows && answer.words == 0 || edits;
         let allocates = if grows { Allocates::Growth(first.ty) } else { Allocates::Result(result) };
         self.allocate(
             Instr::Native { dst: answer.dsts(), first: first.srcs(), rest, native },
             result,
             allocates,
         );
+        if is_host || WAITING.contains(&&*name) {
+            self.push(NodeKind::Barrier);
+        }
         match &*name {
             _ if is_host => {
                 self.machine_site(Event::HostAnswer, Some(answer.subject()), Some(name))

@@ -60,7 +60,7 @@ impl Facts {
     pub fn step(&mut self, node: &Node) {
         match &node.kind {
             NodeKind::Instr { instr, .. } => self.run(*instr),
-            NodeKind::Event { barrier: true, .. } => self.forget_copies(),
+            NodeKind::Barrier => self.forget_copies(),
             NodeKind::Keep(slots) => self.forget(slots.clone()),
             NodeKind::Event { .. } | NodeKind::Detour { .. } => {}
         }
@@ -76,7 +76,6 @@ impl Facts {
                 Holds::Copy(src.start.into())
             }
             Instr::Loop { counter, .. } => return self.forget(run(counter.0, 1)),
-            Instr::Native { .. } => return self.forget_copies(),
             _ => {
                 if let Some(call) = instr.call() {
                     self.forget_copies();

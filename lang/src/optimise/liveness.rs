@@ -51,7 +51,7 @@ impl Live {
                 }
             }
             NodeKind::Keep(slots) => self.set(slots.clone(), true),
-            NodeKind::Event { .. } | NodeKind::Detour { .. } => {}
+            NodeKind::Event { .. } | NodeKind::Detour { .. } | NodeKind::Barrier => {}
         }
         node.exit().inspect(|&exit| self.add(&entering[exit]));
         true

@@ -21,7 +21,7 @@ pub fn optimise(graph: &mut Graph, frame_size: u16) {
 }
 
 /// The most instructions and nodes that are copied to save a jump.
-const MAX_TAIL: (usize, usize) = (2, 16);
+const MAX_TAIL: (usize, usize) = (2, 20);
 
 /// Where a block would jump to a short one that ends in a branch or a return, gives it a copy instead.
 fn shorten_jumps(graph: &mut Graph) {

@@ -10,7 +10,7 @@ use crate::ir::graph::{BlockId, ENTRY, Graph, Node, NodeKind};
 use crate::ir::{Instr, Word};
 
 /// How many instructions and nodes threading looks ahead, and so may copy at one step.
-const MAX_AHEAD: (usize, usize) = (10, 48);
+const MAX_AHEAD: (usize, usize) = (10, 56);
 
 /// How many blocks one block may absorb.
 const MAX_ABSORBED: usize = 32;
