@@ -67,6 +67,9 @@ impl Program {
         entries.sort();
         entries.dedup();
         resolved.diagnostics.extend(entries.into_iter().filter_map(|id| self.check_entry(id)));
+        if !has_errors(&resolved.diagnostics) {
+            resolved.diagnostics.extend(self.check_uniqueness(&bodies));
+        }
         in_stages(&mut resolved.diagnostics);
         (resolved, bodies)
     }
@@ -88,7 +91,9 @@ impl Program {
 /// Puts diagnostics in source order. Some errors of resolution are found only beside those of
 /// types, which are dropped here if there are any, since they may well follow from them.
 pub(crate) fn in_stages(diagnostics: &mut Vec<Diagnostic>) {
-    let is_early = |diagnostic: &Diagnostic| !diagnostic.code.starts_with("cove::type::");
+    let is_early = |diagnostic: &Diagnostic| {
+        !["cove::type::", "cove::unique::"].iter().any(|late| diagnostic.code.starts_with(late))
+    };
     if diagnostics.iter().any(|diagnostic| diagnostic.is_error() && is_early(diagnostic)) {
         diagnostics.retain(is_early);
     }

@@ -203,10 +203,28 @@ impl Checker<'_> {
         if is_async {
             result = self.builtin(Builtin::Task, &[result]);
         }
-        let parameters = Parameters { knows_var: false, ..Parameters::unnamed(params) };
-        self.apply(&parameters, None, result, site, |args| {
+        let mut parameters = Parameters { knows_var: false, ..Parameters::unnamed(params) };
+        let written = match callee.kind {
+            ExprKind::Local(local) => self.locals.signatures.get(&local).cloned(),
+            _ => None,
+        };
+        let written = written.as_deref().unwrap_or_default();
+        for (param, written) in parameters.list.iter_mut().zip(written) {
+            (param.name, param.has_default) =
+                (written.name.name.clone(), written.default.is_some());
+            parameters.has_labels = true;
+        }
+        let mut call = self.apply(&parameters, None, result, site, |args| {
             ExprKind::Call(Callee::Value(callee.into()), args)
-        })
+        });
+        if let ExprKind::Call(_, args) = &mut call.kind {
+            for ((argument, param), written) in args.iter_mut().zip(&parameters.list).zip(written) {
+                if let (Argument::Default, Some(default)) = (&argument, &written.default) {
+                    *argument = Argument::Value(self.apart(|this| this.check(default, param.ty)));
+                }
+            }
+        }
+        call
     }
 
     fn call_case(&mut self, id: TypeDefId, case: u32, site: Site) -> Expr {

@@ -67,6 +67,9 @@ impl Checker<'_> {
         if let (LocalKind::Let, Some(function)) = (kind, self.variadic_behind(&value)) {
             self.locals.variadics.insert(local, function);
         }
+        if let StatementKind::Function(function) = &statement.kind {
+            self.locals.signatures.insert(local, function.params.clone().into());
+        }
         Statement { span, binds: Some(local), value }
     }
 

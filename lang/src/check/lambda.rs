@@ -4,7 +4,7 @@ use super::{Checker, Frame, Want, hidden};
 use crate::Name;
 use crate::defs::{FunctionId, Origin};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Block, Callee, Element, Expr, ExprKind, Lambda, LocalKind};
+use crate::hir::{Block, Callee, Element, Expr, ExprKind, Lambda, LocalKind, Statement};
 use crate::resolve::count;
 use crate::source::Span;
 use crate::syntax::ast;
@@ -68,6 +68,11 @@ impl Checker<'_> {
 
     pub(super) fn local_function(&mut self, function: &ast::Function, span: Span) -> Expr {
         let Some(body) = &function.body else { return Expr::never(Vec::new(), span) };
+        if let Some(generic) = function.generics.first() {
+            let message = "a local function cannot be generic";
+            let error = Diagnostic::error("cove::type::type_arguments", generic.name.span, message);
+            return self.fail(error.help("declare it at the top level"));
+        }
         let mut reader = self.reader();
         let params = function.params.iter().map(|param| (param, reader.param(param))).collect();
         let result = reader.result(function.result.as_ref());
@@ -83,7 +88,13 @@ impl Checker<'_> {
         }
         let result = frame.result;
         self.frames.push(frame);
+        let mut itself = None;
         let (params, block) = self.nested(|this| {
+            if let Some(name) = name.as_ref().filter(|name| this.is_free(name)) {
+                let params = params.iter().map(|(_, ty)| *ty).collect();
+                let ty = this.intern(TypeKind::Function { params, result, is_async });
+                itself = Some(this.bind(name, ty, hidden(span), LocalKind::Let));
+            }
             let params = params.iter().map(|(param, ty)| {
                 let kind = if param.is_var { LocalKind::VarParam } else { LocalKind::Let };
                 this.bind(&param.name.name, *ty, param.name.span, kind)
@@ -93,7 +104,17 @@ impl Checker<'_> {
         let frame = self.frames.pop().expect("it was just pushed");
         frame.failures.into_iter().for_each(|failure| self.require_returnable(failure, result));
         let captures = frame.captures.into_iter().collect();
-        self.add_lambda(Lambda { name, span, params, captures, result, is_async, block })
+        let closure =
+            self.add_lambda(Lambda { name, span, params, captures, result, is_async, block });
+        if let (Some(local), &ExprKind::Lambda(id)) =
+            (itself.filter(|&it| self.locals.is_read(it)), &closure.kind)
+        {
+            // A local function that calls itself has all its captures at hand to make itself again.
+            let value = Expr::new(ExprKind::Lambda(id), closure.ty, hidden(span));
+            let binding = Statement { span: value.span, binds: Some(local), value };
+            self.lambdas[id].block.statements.insert(0, binding);
+        }
+        closure
     }
 
     fn add_lambda(&mut self, lambda: Lambda) -> Expr {

@@ -7,8 +7,10 @@ use crate::diagnostic::Diagnostic;
 use crate::hir::{Expr, ExprKind, Local, LocalId, LocalKind};
 use crate::id::Table;
 use crate::source::Span;
+use crate::syntax::ast;
 use crate::types::Type;
 use hashbrown::HashMap;
+use std::rc::Rc;
 
 #[derive(Default)]
 pub(super) struct Locals {
@@ -21,18 +23,25 @@ pub(super) struct Locals {
     pub borrowed: indexmap::IndexMap<Name, LocalId, hashbrown::DefaultHashBuilder>,
     /// The `let`s that name a variadic function, and so can be called as it can.
     pub variadics: HashMap<LocalId, FunctionId>,
+    /// The parameters of each local function, for calls with labels or defaults.
+    pub signatures: HashMap<LocalId, Rc<[ast::Param]>>,
 }
 
 struct Facts {
     /// The index of the frame that declares it.
     frame: usize,
     is_writable: bool,
+    is_read: bool,
 }
 
 impl Locals {
     fn push(&mut self, local: Local, frame: usize, is_writable: bool) -> LocalId {
-        self.facts.push(Facts { frame, is_writable });
+        self.facts.push(Facts { frame, is_writable, is_read: false });
         self.all.push(local)
+    }
+
+    pub fn is_read(&self, id: LocalId) -> bool {
+        self.facts[id].is_read
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {
@@ -68,6 +77,23 @@ impl Checker<'_> {
         outcome
     }
 
+    /// Runs `inside` where no local is in scope.
+    pub(super) fn apart<T>(&mut self, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let visible = std::mem::take(&mut self.locals.visible);
+        let outcome = inside(self);
+        self.locals.visible = visible;
+        outcome
+    }
+
+    /// Whether `name` means nothing here.
+    pub(super) fn is_free(&self, name: &Name) -> bool {
+        let scope = &self.program.names.scopes[self.module];
+        !self.locals.visible.contains_key(name)
+            && !scope.qualifiers.contains_key(name)
+            && !scope.operations.contains_key(name)
+            && self.program.find_item(self.module, name).is_none()
+    }
+
     pub(super) fn find_local(&mut self, name: &Name, span: Span) -> Option<LocalId> {
         if let Some(&id) = self.locals.visible.get(name).or(self.locals.borrowed.get(name)) {
             return Some(id);
@@ -88,6 +114,7 @@ impl Checker<'_> {
 
     /// A mention of a local, which each lambda between here and its declaration captures.
     pub(super) fn read(&mut self, id: LocalId, span: Span) -> Expr {
+        self.locals.facts[id].is_read = true;
         for frame in &mut self.frames[self.locals.facts[id].frame + 1..] {
             frame.captures.insert(id);
         }

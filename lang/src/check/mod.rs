@@ -23,6 +23,7 @@ mod patterns;
 mod signatures;
 mod snippet;
 mod tasks;
+mod unique;
 
 pub use snippet::{CheckedSnippet, Snippet, Variable};
 
