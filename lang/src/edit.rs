@@ -112,7 +112,10 @@ impl Program {
             if has_same_text && old.source < new.source {
                 self.moves.insert((old.source, old.start), (old, new));
             }
-            if !has_same_text || meaning(current) != meaning(&body) {
+            let meant = meaning(&body);
+            let mut callees = meant.iter().filter_map(|(_, function)| *function);
+            let is_redirected = callees.any(|(callee, _)| resolved.redirected.contains(&callee));
+            if !has_same_text || is_redirected || meaning(current) != meant {
                 edit.changed.push(id);
                 new_bodies.push((id, body));
             }

@@ -22,6 +22,9 @@ pub struct ModuleSources {
     pub files: Vec<SourceId>,
 }
 
+/// Checking stops once this many functions have errors.
+const MAX_FAILURES: usize = 200;
+
 pub(crate) type Bodies = Vec<(FunctionId, Body)>;
 
 impl Program {
@@ -79,12 +82,17 @@ impl Program {
         let Resolved { diagnostics, functions, .. } = resolved;
         diagnostics
             .extend(self.names.library_diagnostics.iter().filter(|it| it.is_error()).cloned());
-        let check = |&id: &FunctionId| {
+        let (mut bodies, mut failures) = (Vec::new(), 0);
+        for &id in functions.iter() {
             let (body, found) = self.check_function(id);
+            failures += usize::from(has_errors(&found));
             diagnostics.extend(found.into_iter().chain(self.check_test(id)));
-            (id, body)
-        };
-        functions.iter().map(check).collect()
+            bodies.push((id, body));
+            if failures == MAX_FAILURES {
+                break;
+            }
+        }
+        bodies
     }
 }
 

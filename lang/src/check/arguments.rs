@@ -227,8 +227,12 @@ impl Checker<'_> {
     fn variadic(&mut self, given: &[Given], array: Type, site: Site) -> Expr {
         let element = self.kind(array).parts().next().expect("a variadic is an array");
         let check = |given: &Given| {
-            let mut value =
-                self.expr(given.value, Want::Type(if given.spread { array } else { element }));
+            let want = match (given.spread, &given.value.kind) {
+                (false, _) => Want::Type(element),
+                (true, ast::ExprKind::Array(_)) => Want::Type(array),
+                (true, _) => Want::Value,
+            };
+            let mut value = self.expr(given.value, want);
             let wanted = match self.as_builtin(value.ty) {
                 _ if !given.spread => element,
                 Some((Builtin::Vector, _)) => self.builtin(Builtin::Vector, &[element]),

@@ -194,7 +194,7 @@ impl Checker<'_> {
         let ty = self.shallow(callee.ty);
         let TypeKind::Function { params, mut result, is_async } = self.kind(ty).clone() else {
             let ty = self.unusable(&callee, |ty| {
-                let message = format!("this is a `{ty}`, which cannot be called");
+                let message = format!("a value of type `{ty}` cannot be called");
                 Diagnostic::error("cove::type::not_callable", callee.span, message)
             });
             return self.vague_call(Expr::vague(vec![callee], ty, "call", site.span), site);

@@ -76,7 +76,7 @@ impl Checker<'_> {
     fn condition(&mut self, test: &ast::Expr) -> Box<Expr> {
         let mut test = self.infer(test);
         if self.fit(&mut test, Type::BOOL).is_err() {
-            let message = format!("a condition must be a `Bool`, not a `{}`", self.blame(test.ty));
+            let message = format!("a condition must be `Bool`, not `{}`", self.blame(test.ty));
             self.error("cove::type::condition", test.span, message);
         }
         test.into()
@@ -125,7 +125,7 @@ impl Checker<'_> {
         };
         let bound = element.unwrap_or_else(|| {
             self.unusable(&iterable, |ty| {
-                let message = format!("`for` cannot walk a `{ty}`");
+                let message = format!("`for` cannot walk a value of type `{ty}`");
                 let error = Diagnostic::error("cove::type::iterable", iterable.span, message);
                 error.help(match ty {
                     "String" => "walk its `chars()`",
@@ -226,11 +226,15 @@ impl Checker<'_> {
         }
         let Some((Builtin::Option | Builtin::Result, args)) = self.as_builtin(operand.ty) else {
             let ty = self.unusable(&operand, |ty| {
-                let message = format!("`?` needs a `Result` or an `Option`, not a `{ty}`");
+                let message = format!("`?` needs a `Result` or an `Option`, not `{ty}`");
                 Diagnostic::error("cove::type::try_operand", span, message)
             });
             return Expr::vague(vec![operand], ty, "apply `?` to", span);
         };
+        if let ExprKind::Case(..) = operand.kind {
+            // `Err(reason)?` has no value for anything to settle.
+            self.excuse(args[0]);
+        }
         self.may_fail(Failure { error: args.get(1).copied(), is_child: false, span });
         Expr::new(ExprKind::Try(operand.into()), args[0], span)
     }
@@ -271,8 +275,7 @@ impl Checker<'_> {
             }
             (_, None) => ("cove::type::try_return", "`?`", "use `match` or `unwrapOr`"),
         };
-        let message =
-            format!("{source} may return a `{needed}`, but the function gives `{result}`");
+        let message = format!("{source} may return `{needed}`, but the function gives `{result}`");
         self.report(Diagnostic::error(code, failure.span, message).help(help));
     }
 }

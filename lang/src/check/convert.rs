@@ -58,11 +58,8 @@ impl Checker<'_> {
                 value.wrap(wanted, |inner| ExprKind::Match(inner.into(), arms));
             }
             _ => {
-                let message = format!(
-                    "a `{}` cannot be used as a `{}`",
-                    self.blame(found),
-                    self.blame(wanted)
-                );
+                let message =
+                    format!("cannot use `{}` as `{}`", self.blame(found), self.blame(wanted));
                 value.wrap(wanted, |inner| ExprKind::Fault(vec![inner], message));
             }
         }
@@ -90,10 +87,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn mismatch(&mut self, clash: Clash, found: Type, wanted: Type, span: Span) -> Expr {
-        let variables = [found, wanted].into_iter().flat_map(|ty| self.variables_in(ty));
-        let mut variables = variables.map(|index| &self.inference.variables[index]);
-        let settled =
-            variables.find_map(|it| Some((it.solution.and(it.binding.clone())?, it.span)));
+        let settled = self.settled_otherwise(found, wanted);
         let (is, should_be) = (self.blame(found), self.blame(wanted));
         let message = format!("expected `{should_be}`, found `{is}`");
         let error = match (clash, settled) {
@@ -190,7 +184,8 @@ impl Checker<'_> {
             for value in &mut values {
                 if self.fit(value, shared).is_err() {
                     let (before, this) = (self.blame(shared), self.blame(value.ty));
-                    let message = format!("this is a `{this}`, but those beside it are `{before}`");
+                    let message =
+                        format!("this has type `{this}`, but those beside it have `{before}`");
                     *value = self.error(code, culprit(value), message);
                     shared = Type::NEVER;
                 }

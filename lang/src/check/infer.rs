@@ -137,6 +137,23 @@ impl Checker<'_> {
         }
     }
 
+    /// The local, and where its value was made, if two types clash only over what its uses settled.
+    pub(super) fn settled_otherwise(&mut self, a: Type, b: Type) -> Option<(Name, Span)> {
+        let mut settled = [self.variables_in(a), self.variables_in(b)].concat();
+        let variables = &mut self.inference.variables;
+        settled.retain(|&index| {
+            variables[index].binding.is_some() && variables[index].solution.is_some()
+        });
+        let first = &variables[*settled.first()?];
+        let cause = (first.binding.clone()?, first.span);
+        self.inference.trail =
+            settled.iter().map(|&index| (index, variables[index].solution.take())).collect();
+        self.inference.steps = 0;
+        let agree = self.unify_parts(a, b).is_ok();
+        self.roll_back();
+        agree.then_some(cause)
+    }
+
     /// Whether `ty` or any part of it is of a kind that `wanted` picks.
     pub(super) fn mentions(&mut self, ty: Type, span: Span, wanted: fn(&TypeKind) -> bool) -> bool {
         let mut pending = vec![self.deep(ty, span)];
@@ -155,11 +172,15 @@ impl Checker<'_> {
         self.inference.steps = 0;
         let outcome = self.unify_parts(a, b);
         if outcome.is_err() {
-            for (variable, before) in self.inference.trail.drain(..).rev() {
-                self.inference.variables[variable].solution = before;
-            }
+            self.roll_back();
         }
         outcome
+    }
+
+    fn roll_back(&mut self) {
+        for (variable, before) in self.inference.trail.drain(..).rev() {
+            self.inference.variables[variable].solution = before;
+        }
     }
 
     fn unify_parts(&mut self, a: Type, b: Type) -> Result<Agreement, Clash> {

@@ -32,7 +32,7 @@ impl Checker<'_> {
                 self.error(
                     "cove::type::arity",
                     span,
-                    format!("a `{ty}` takes {wanted}, but this takes {arity}"),
+                    format!("`{ty}` takes {wanted}, but this takes {arity}"),
                 );
                 is_wrong = true;
                 (vec![Type::NEVER; arity], Type::NEVER)

@@ -122,7 +122,7 @@ impl Checker<'_> {
         if let Some((code, reason)) = refusal {
             let (function, ty) = (self.program.short_function_name(id), self.blame(ty));
             let message =
-                format!("`{function}` {reason}, so it cannot be called on a `{ty}` value");
+                format!("`{function}` {reason}, so it cannot be called on a value of type `{ty}`");
             let failed = self.error(code, method.span, message);
             return self.vague_call(failed, site);
         }

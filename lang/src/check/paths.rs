@@ -5,7 +5,7 @@ use crate::Name;
 use crate::defs::{FunctionId, ModuleId, Origin, TypeDefId, TypeShape};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Expr, ExprKind, UNKNOWN_HOST};
-use crate::resolve::{Item, Qualifier};
+use crate::resolve::{Item, MAX_SUGGESTIONS, Qualifier};
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::types::{Builtin, Type, TypeKind};
@@ -50,7 +50,7 @@ impl Checker<'_> {
             ast::ExprKind::Name(name) => self.name(name, position, path.span),
             ast::ExprKind::Member(owner, name) => match self.meaning(owner, Position::BeforeDot) {
                 Meaning::Module(module) => self.module_member(module, name),
-                Meaning::Type(id) => self.type_member(id, name, position),
+                Meaning::Type(id) => self.type_member(id, name, position, path.span),
                 Meaning::TypeParameter(ty) => match self.method(ty, &name.name) {
                     Some(function) => Meaning::Associated(ty, function),
                     None => self.no_associated_function(ty, name),
@@ -129,6 +129,9 @@ impl Checker<'_> {
             false => "cove::type::unknown_name",
         };
         let error = Diagnostic::error(code, span, format!("there is no `{name}` here"));
+        if self.diagnostics.len() > MAX_SUGGESTIONS {
+            return self.fail(error);
+        }
         let (program, module) = (&*self.program, self.module);
         let library = program.library.modules();
         let importable = library.iter().find(|it| it.strip_prefix("std.").unwrap_or(it) == &**name);
@@ -170,7 +173,13 @@ impl Checker<'_> {
         Meaning::Value(self.fail(self.program.not_exported(code, module, name, what)))
     }
 
-    fn type_member(&mut self, id: TypeDefId, name: &Ident, position: Position) -> Meaning<'static> {
+    fn type_member(
+        &mut self,
+        id: TypeDefId,
+        name: &Ident,
+        position: Position,
+        span: Span,
+    ) -> Meaning<'static> {
         let shape = &self.program.defs.types[id].shape;
         if let Some(case) = shape.case(&name.name) {
             return Meaning::Case(id, case);
@@ -187,7 +196,7 @@ impl Checker<'_> {
                 self.fail(error.suggest(&name.name, cases.iter().map(|it| &it.name))),
             );
         }
-        let (ty, _) = self.instance(id, name.span);
+        let (ty, _) = self.instance(id, span);
         match function {
             Some(function) => Meaning::Associated(ty, function),
             None => self.no_associated_function(ty, name),

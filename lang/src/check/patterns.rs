@@ -74,7 +74,7 @@ impl Checker<'_> {
                     self.error(
                         "cove::type::pattern",
                         span,
-                        format!("a `{found}` cannot match a `{ty}`"),
+                        format!("this pattern has type `{found}`, but the value has `{ty}`"),
                     );
                     *is_sound = false;
                 }

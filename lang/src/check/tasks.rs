@@ -56,7 +56,7 @@ impl Checker<'_> {
         if found == Type::ANY || found == Type::NEVER || self.fit(&mut task, wanted).is_err() {
             self.excuse(value);
             let ty = self.unusable(&task, |ty| {
-                let message = format!("`await` needs a `Task`, not a `{ty}`");
+                let message = format!("`await` needs a `Task`, not `{ty}`");
                 Diagnostic::error("cove::type::await_operand", span, message)
             });
             return Expr::vague(vec![task], ty, "await", span);

@@ -34,8 +34,10 @@ impl Resolver<'_> {
             }
             let is_free = self.claim_member(ty, &name.name, name.span);
             let earlier = self.program.defs.types[ty].functions.get(&name.name).copied();
-            let earlier =
-                earlier.filter(|&id| is_free && self.program.defs.functions[id].module == module);
+            let earlier = earlier.filter(|&id| {
+                let function = &self.program.defs.functions[id];
+                is_free && (function.module, function.owner) == (module, Owner::Type(ty))
+            });
             let id = self.sign(module, Owner::Type(ty), item, earlier);
             if is_free {
                 self.put(move |program| &mut program.defs.types[ty].functions, name.name, Some(id));
@@ -149,7 +151,11 @@ impl Resolver<'_> {
                 }
                 None => {}
             }
-            self.put(|p| &mut p.defs.implementations, (ty, method), Some(own.unwrap_or(method)));
+            let target = own.unwrap_or(method);
+            if self.program.defs.implementation(ty, method).is_some_and(|before| before != target) {
+                self.out.redirected.insert(method);
+            }
+            self.put(|p| &mut p.defs.implementations, (ty, method), Some(target));
         }
         if !missing.is_empty() {
             let message = format!("this conformance to `{name}` lacks {}", missing.join(", "));

@@ -25,6 +25,9 @@ use crate::syntax::{Dialect, ast, parse_file};
 use crate::{Name, Program};
 use hashbrown::{HashMap, HashSet};
 
+/// Looking for a near name takes a pass over all names, so only the first errors get one.
+pub(crate) const MAX_SUGGESTIONS: usize = 100;
+
 /// A file, or an entry at a prompt, and the module that it belongs to.
 pub(crate) type Unit = (ModuleId, ast::File);
 
@@ -51,6 +54,8 @@ pub(crate) struct Resolved {
     pub kept: HashMap<FunctionId, Span>,
     /// The earlier functions whose names now belong to others, with other signatures.
     pub replaced: Vec<FunctionId>,
+    /// The methods of traits that now lead to another function for some type.
+    pub redirected: HashSet<FunctionId>,
     undo: Vec<Undo>,
 }
 

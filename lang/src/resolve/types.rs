@@ -4,7 +4,7 @@
 
 use super::imports::dotted;
 use super::scope::{AliasId, Expansion};
-use super::{Item, Qualifier};
+use super::{Item, MAX_SUGGESTIONS, Qualifier};
 use crate::defs::{ModuleId, Origin, TraitId};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
@@ -138,6 +138,9 @@ impl<'a> TypeReader<'a> {
             let error = Diagnostic::error("cove::type::unknown_type", *span, message);
             if self.program.find_trait(self.module, name).is_some() {
                 return error.help(format!("`{name}` is a trait: write `dyn {name}`")).into();
+            }
+            if self.diagnostics.len() > MAX_SUGGESTIONS {
+                return error.into();
             }
             let types = self.program.visible_items(self.module).filter(|(_, item)| item.is_type());
             let known = types.map(|(name, _)| name).chain(self.params.iter().map(|(name, _)| name));
