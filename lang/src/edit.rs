@@ -18,6 +18,9 @@ use std::collections::BTreeMap;
 /// The functions that an edit moved without changing their text: from where, and to where.
 pub(crate) type Moves = BTreeMap<(SourceId, u32), (Span, Span)>;
 
+/// A declared function, and its type arguments.
+type Mention<'a> = (FunctionId, &'a [Type]);
+
 /// What an edit did.
 #[derive(Clone, Debug, Default)]
 pub struct Edit {
@@ -175,7 +178,7 @@ impl Program {
 }
 
 /// What a body's text leaves to the rest of the program: its types, and the functions that it names.
-fn meaning(body: &Body) -> Vec<(Type, Option<(FunctionId, &[Type])>)> {
+fn meaning(body: &Body) -> Vec<(Type, Option<Mention<'_>>)> {
     let mut found: Vec<_> = body.locals.iter().map(|(_, local)| (local.ty, None)).collect();
     body.each_expr(|expr| found.push((expr.ty, expr.function())));
     found
@@ -183,7 +186,7 @@ fn meaning(body: &Body) -> Vec<(Type, Option<(FunctionId, &[Type])>)> {
 
 impl Body {
     /// Visits every expression, those of defaults and of lambdas included.
-    pub(crate) fn each_expr<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
+    fn each_expr<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
         let lambdas = self.lambdas.iter().map(|(_, lambda)| &lambda.block);
         let blocks = std::iter::once(&self.block).chain(lambdas).map(Part::Block);
         for root in self.defaults.iter().flatten().map(Part::Expr).chain(blocks) {
@@ -197,8 +200,8 @@ impl Body {
 }
 
 impl Expr {
-    /// The declared function that this calls or is, with its type arguments.
-    pub(crate) fn function(&self) -> Option<(FunctionId, &[Type])> {
+    /// The declared function that this calls or is.
+    fn function(&self) -> Option<Mention<'_>> {
         match &self.kind {
             ExprKind::Function(id, args) | ExprKind::Call(Callee::Function(id, args), _) => {
                 Some((*id, args))
