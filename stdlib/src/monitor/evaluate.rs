@@ -1,0 +1,252 @@
+//! Evaluation is compilation: text becomes a function of the frame's variables that it mentions.
+//!
+//! It is compiled once for each place where it is evaluated, so a condition costs little more than a call.
+
+use super::frames::FrameWords;
+use super::sources::{SpanWords, functions_in};
+use super::{Context, MOVED_ON, Target};
+use cove_lang::defs::{FunctionId, ModuleId};
+use cove_lang::diagnostic::Diagnostic;
+use cove_lang::ir::{Home, InstanceId, ScopeId};
+use cove_lang::source::{Source, Span};
+use cove_lang::types::Type;
+use cove_lang::{CheckedSnippet, Name, Program, Snippet, Variable};
+use cove_vm::native::Value;
+use cove_vm::probe::{Effects, Frame, Local};
+use cove_vm::{Fault, FaultKind, Machine, primitives};
+use hashbrown::HashMap;
+use indexmap::IndexSet;
+use std::rc::Rc;
+
+/// How many instructions a condition may take.
+const CONDITION_BUDGET: u64 = 50_000_000;
+
+primitives! { EVALUATE, call;
+    "std.monitor.internText"(text: &str) { Context::of(call.machine).expressions.borrow_mut().intern(text) }
+    "std.monitor.holdsAtDepth"(target: Target, epoch: u64, text: usize, task: u64, depth: u64) {
+        let (machine, watcher) = (target.machine(call)?, Context::of(call.machine));
+        match machine.frame_at_depth(task, depth) {
+            _ if machine.epoch() != epoch => Err(MOVED_ON.into()),
+            None => Err("no call is running here".into()),
+            frame => Request { target, frame, text, is_condition: true }.compile(machine, &watcher).and_then(|compiled| {
+                let effects = Effects::Refused { budget: CONDITION_BUDGET };
+                compiled.run(machine, frame, effects, |value| value.get::<bool>()).map_err(|fault| complaint(machine, &fault))
+            }),
+        }
+    }
+    "std.monitor.evaluateIn"(frame: FrameWords, text: &str, budget: i64, with_effects: bool) {
+        let (target, watcher) = (frame.target, Context::of(call.machine));
+        let text = watcher.expressions.borrow_mut().intern(text);
+        if with_effects {
+            target.to_change(call)?;
+        }
+        frame.live(call)?.and_then(|(machine, frame)| {
+            let compiled = Request { target, frame, text, is_condition: false }.compile(machine, &watcher)?;
+            evaluate(machine, frame, &compiled, budget.max(0) as u64, with_effects)
+        })
+    }
+    "std.monitor.Frame.check"(frame: FrameWords, text: &str, is_condition: bool) {
+        let (target, watcher) = (frame.target, Context::of(call.machine));
+        let text = watcher.expressions.borrow_mut().intern(text);
+        let compile = |(machine, frame): (&mut Machine, _)| Request { target, frame, text, is_condition }.compile(machine, &watcher);
+        frame.live(call)?.and_then(compile).map(drop)
+    }
+    "std.monitor.checkAt"(statement: SpanWords, text: &str, is_condition: bool) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        statement.span().map_or(Ok(()), |span| check_at(program, span, text, is_condition))
+    }
+    "std.monitor.Frame.completions"(frame: FrameWords, text: &str) {
+        frame.live(call)?.map(|(machine, frame)| complete(machine, frame, text)).unwrap_or_default()
+    }
+}
+
+/// The texts that a watcher has evaluated, and what they were compiled to.
+#[derive(Default)]
+pub(super) struct Expressions {
+    texts: IndexSet<Rc<str>>,
+    compiled: HashMap<Key, Rc<Compiled>>,
+}
+
+/// The target, the text, whether it is a condition, and the code, instruction and scope.
+type Key = (Target, usize, bool, Option<(u32, u32, ScopeId)>);
+
+impl Expressions {
+    fn intern(&mut self, text: &str) -> usize {
+        self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.into()).0)
+    }
+
+    /// Names may have come to mean other things.
+    pub fn forget(&mut self) {
+        self.compiled.clear();
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Request {
+    target: Target,
+    frame: Option<Frame>,
+    text: usize,
+    is_condition: bool,
+}
+
+struct Compiled {
+    function: InstanceId,
+    arguments: Vec<(Home, Type)>,
+    /// Whether its value comes wrapped, because the text has a `?`.
+    can_fail: bool,
+}
+
+/// What text can name at some place.
+struct Surroundings {
+    module: ModuleId,
+    type_args: Vec<(Name, Type)>,
+    /// The newest of each name first.
+    variables: Vec<(Name, Variable)>,
+}
+
+impl Request {
+    #[inline]
+    fn compile(self, machine: &Machine, watcher: &Context) -> Result<Rc<Compiled>, String> {
+        let key = (self.target, self.text, self.is_condition, self.frame.map(|it| (it.code, it.pc, it.scope)));
+        if let Some(compiled) = watcher.expressions.borrow().compiled.get(&key) {
+            return Ok(compiled.clone());
+        }
+        let text = watcher.expressions.borrow().texts[self.text].clone();
+        let compiled = Rc::new(compile(machine, self.frame, &text, self.is_condition)?);
+        watcher.expressions.borrow_mut().compiled.insert(key, compiled.clone());
+        Ok(compiled)
+    }
+}
+
+fn compile(machine: &Machine, frame: Option<Frame>, text: &str, is_condition: bool) -> Result<Compiled, String> {
+    let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
+    let surroundings = Surroundings::of(machine, frame, &locals);
+    let program = &mut *machine.runtime.program.borrow_mut();
+    let checked = surroundings.check(program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
+    let home = |(name, ty): &(Name, Type)| Some((locals.iter().find(|local| local.name == *name)?.home, *ty));
+    Ok(Compiled {
+        function: program.instance_of(checked.function, &[]),
+        arguments: checked.variables.iter().filter_map(home).collect(),
+        can_fail: checked.value != checked.result,
+    })
+}
+
+impl Compiled {
+    #[inline]
+    fn run<T>(&self, machine: &mut Machine, frame: Option<Frame>, effects: Effects, read: impl FnOnce(Value) -> T) -> Result<T, Rc<Fault>> {
+        let variables: Vec<_> = self.arguments.iter().filter_map(|&(home, ty)| machine.variable_at(frame.as_ref()?, home, ty)).collect();
+        machine.evaluate(self.function, &variables, effects, read)
+    }
+}
+
+/// Gives a mirror. Only text that turns out to have effects counts as a change of the run.
+fn evaluate(machine: &mut Machine, frame: Option<Frame>, compiled: &Compiled, budget: u64, with_effects: bool) -> Result<u64, String> {
+    let copy = |value: Value| (value.layout.ty, value.words.to_vec());
+    let (ty, words) = match compiled.run(machine, frame, Effects::Refused { budget }, copy) {
+        Err(fault) if with_effects && fault.kind == FaultKind::Effect => {
+            super::history::change(machine, |machine| compiled.run(machine, frame, Effects::Allowed, copy))?
+        }
+        outcome => outcome,
+    }
+    .map_err(|fault| complaint(machine, &fault))?;
+    let mirror = machine.mirror_words(ty, words);
+    let value = machine.mirrored(mirror).filter(|_| compiled.can_fail);
+    match value.map(|value| (value, machine.label(value))) {
+        None => Ok(mirror.word()),
+        Some((_, case)) if case == "Ok" || case == "Some" => Ok(machine.part(mirror, 0).map_or(mirror, |part| part.value).word()),
+        Some((failure, _)) => {
+            let mut text = String::from("`?` met ");
+            _ = cove_vm::value::render(&machine.layouts, failure, &mut text);
+            Err(text)
+        }
+    }
+}
+
+fn complaint(machine: &Machine, fault: &Fault) -> String {
+    let sources = &machine.runtime.program.borrow().sources;
+    let place = fault.trace.iter().find(|step| !sources[step.span.source].name.starts_with(EXPRESSION));
+    let place = place.map(|step| format!(" (in {} at {})", step.function, sources.place(step.span))).unwrap_or_default();
+    let hint = if fault.kind == FaultKind::Effect { "; only `set` and `call` may have effects" } else { "" };
+    format!("{}{place}{hint}", fault.message)
+}
+
+/// The name of the source of an evaluated text.
+const EXPRESSION: &str = "<expression>";
+
+fn summary(diagnostic: &Diagnostic) -> String {
+    match &diagnostic.help {
+        Some(help) => format!("{}; {help}", diagnostic.message),
+        None => diagnostic.message.clone(),
+    }
+}
+
+impl Surroundings {
+    fn of(machine: &Machine, frame: Option<Frame>, locals: &[Local]) -> Surroundings {
+        let program = &mut *machine.runtime.program.borrow_mut();
+        let Some(frame) = frame else {
+            let module = program.defs.functions[Context::of(machine).plan.entry].module;
+            return Surroundings { module, type_args: Vec::new(), variables: Vec::new() };
+        };
+        // The library's code is compiled on the understanding that nobody changes its variables.
+        let access = if frame.is_library { Variable::ReadOnly } else { Variable::Writable };
+        let mut variables: Vec<_> = locals.iter().map(|local| (local.name.clone(), access(local.variable.ty))).collect();
+        let function = program.lowered.routines[frame.routine].function;
+        let outer = program.variables_at(function, frame.version, frame.span);
+        variables.extend(outer.into_iter().filter(|(_, variable)| *variable == Variable::NotCaptured));
+        Surroundings::within(program, function, program.lowered.instances[frame.instance].type_args.clone(), variables)
+    }
+
+    fn within(program: &Program, function: FunctionId, type_args: Vec<Type>, variables: Vec<(Name, Variable)>) -> Surroundings {
+        let function = &program.defs.functions[function];
+        let type_args = function.generics.iter().map(|generic| generic.name.clone()).zip(type_args).collect();
+        Surroundings { module: function.module, type_args, variables }
+    }
+
+    fn check(&self, program: &mut Program, text: &str, is_condition: bool) -> Result<CheckedSnippet, Vec<Diagnostic>> {
+        let source = program.sources.push(Source::new(EXPRESSION.into(), None, text));
+        program.check_snippet(&Snippet {
+            source,
+            module: self.module,
+            type_args: &self.type_args,
+            variables: &|name| self.variables.iter().find(|(other, _)| &**other == name).map(|(_, variable)| *variable),
+            expected: is_condition.then_some(Type::BOOL),
+            sees_through: true,
+            keeps_bindings: false,
+        })
+    }
+}
+
+/// Checks text for a statement that may never have run.
+fn check_at(program: &mut Program, span: Span, text: &str, is_condition: bool) -> Result<(), String> {
+    let around = |&id: &FunctionId| program.defs.functions[id].span.contains(span);
+    let Some(function) = functions_in(program, span.source).into_iter().find(around) else { return Ok(()) };
+    // What a type parameter will stand for is not known yet, and `Any` fits whatever is done with it.
+    let unknowns = vec![Type::ANY; program.defs.functions[function].generics.len()];
+    let mut variables = program.variables_at(function, program.version(), span);
+    for (_, variable) in &mut variables {
+        if let Variable::Writable(ty) = variable {
+            *ty = program.types.substitute(*ty, &unknowns);
+        }
+    }
+    let is_generic = !unknowns.is_empty();
+    let errors = Surroundings::within(program, function, unknowns, variables).check(program, text, is_condition).err();
+    let is_sure = |error: &Diagnostic| !is_generic || !error.code.ends_with("unsatisfied_bound");
+    errors.into_iter().flatten().find(is_sure).map_or(Ok(()), |error| Err(summary(&error)))
+}
+
+/// What can stand in place of the last name in `text`.
+fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> {
+    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
+    let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
+    let surroundings = Surroundings::of(machine, frame, &locals);
+    let program = &mut *machine.runtime.program.borrow_mut();
+    let before = text.trim_end_matches(is_name).strip_suffix('.');
+    let path = before.map_or("", |before| &before[before.trim_end_matches(|it| is_name(it) || it == '.').len()..]);
+    let mut names: Vec<_> = program.completions(surroundings.module, path).into_iter().map(|it| it.name).collect();
+    if before.is_none() {
+        names.extend(locals.into_iter().map(|local| local.name));
+    } else if let Ok(owner) = surroundings.check(program, path, false) {
+        names = program.members(surroundings.module, owner.value).into_iter().map(|it| it.name).collect();
+    }
+    names.iter().map(Name::to_string).collect()
+}

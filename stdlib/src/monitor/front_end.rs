@@ -1,0 +1,279 @@
+//! The conversation between a `std.debug` session and whatever the user sits at.
+//!
+//! The types here mirror those of `std/debug/replies.cove` and `serve.cove`, which document them.
+//! Values cross by the names of their fields and cases.
+
+use super::Context;
+use crate::hosts::{Config, Console, flush_console};
+use crate::package::Error;
+use crate::Plan;
+use cove_lang::layout::Shape;
+use cove_vm::host::Data;
+use cove_vm::native::{Call, Give, Out, Value};
+use cove_vm::{Halt, Interrupt, Layouts, Machine, Options, Runtime, primitives};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value as Json, json};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub trait FrontEnd {
+    /// Waits for the next request. The program is stopped, and all its output has been written.
+    fn receive(&mut self, prompt: Prompt) -> Request;
+
+    /// A request that has come while the program runs. Raising [`Interrupt::REQUEST`] gets this asked.
+    fn poll(&mut self) -> Option<Request> {
+        None
+    }
+
+    fn send(&mut self, reply: Reply);
+}
+
+/// How a debugger is to be set up.
+pub struct Debugger {
+    pub front_end: Rc<RefCell<dyn FrontEnd>>,
+    /// The files to load policies from, besides those in the package's `.cove/`.
+    pub policies: Vec<String>,
+    /// What policies may use besides `console`.
+    pub grants: Vec<String>,
+    /// Where what they print goes.
+    pub console: Console,
+    pub colour: bool,
+}
+
+impl Debugger {
+    /// A machine that will serve the front end with a session on `target`, which becomes its target 0.
+    pub fn start(&self, runtime: &Rc<Runtime>, target: Box<Machine>) -> Result<Box<Machine>, Error> {
+        let debugged = &Context::of(&target).plan;
+        let own = debugged.package.as_ref().map(|package| package.policy_files()).transpose()?.unwrap_or_default();
+        let files = own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
+        let mut program = runtime.program.borrow_mut();
+        let is_test = program.defs.functions[debugged.entry].is_test;
+        let entry = program.library_function("std.debug.serve").expect("the library has a debugger");
+        drop(program);
+        let hosts = Config {
+            granted: self.grants.iter().cloned().chain(["console".into()]).collect(),
+            console: self.console.clone(),
+            package_root: debugged.hosts.package_root.clone(),
+            ..Config::default()
+        };
+        let options = Options { stress_gc: false, schedule_seed: None, max_tasks: None };
+        let arguments = vec![Data::List(vec![Data::Int(0)]), Data::List(files.map(Data::Text).collect()), Data::Bool(is_test)];
+        let plan = Plan { arguments, history: debugged.history, ..Plan::new(entry, hosts, options, debugged.package.clone()) };
+        let mut machine = plan.start(runtime)?;
+        let context = Context::of(&machine);
+        context.colour.set(self.colour);
+        context.front_end.replace(Some(self.front_end.clone()));
+        machine.adopt(target);
+        Ok(machine)
+    }
+}
+
+primitives! { FRONT_END, call;
+    "std.debug.receive"(prompt: Value) {
+        let request = front_end(call)?.borrow_mut().receive(decode(call.layouts, prompt)?);
+        // A Ctrl-C at the prompt was not meant for the command that follows it.
+        call.machine.runtime.interrupt.take(Interrupt::STOP);
+        Encoded(json!(request))
+    }
+    "std.debug.poll"() { front_end(call)?.borrow_mut().poll().map(|request| Encoded(json!(request))) }
+    "std.debug.send"(reply: Value) { front_end(call)?.borrow_mut().send(decode(call.layouts, reply)?) }
+}
+
+/// Whatever passes now takes none of the program's time, and comes after all that it has written.
+fn front_end(call: &mut Call) -> Result<Rc<RefCell<dyn FrontEnd>>, Halt> {
+    let front_end = Context::of(call.machine).front_end.borrow().clone();
+    let front_end = front_end.filter(|_| !call.machine.is_evaluating()).ok_or_else(|| Halt::fault("there is no front end here"))?;
+    call.machine.rest_targets();
+    _ = flush_console();
+    Ok(front_end)
+}
+
+fn decode<T: DeserializeOwned>(layouts: &Layouts, value: Value) -> Result<T, Halt> {
+    serde_json::from_value(to_json(layouts, value)).map_err(|error| Halt::fault(format!("the front end cannot read this: {error}")))
+}
+
+/// In the shapes that serde gives to structs, options and enums.
+fn to_json(layouts: &Layouts, value: Value) -> Json {
+    let part = |ty, words, offset| to_json(layouts, Value::within(layouts, ty, words, offset));
+    match &value.layout.shape {
+        Shape::Bool => value.get::<bool>().into(),
+        Shape::Int => value.get::<i64>().into(),
+        Shape::String => value.get::<&str>().into(),
+        Shape::Struct(record) => record.fields.iter().map(|it| (&*it.name, part(it.ty, value.words, it.offset as usize))).collect(),
+        &Shape::Array(element) => {
+            let (array, width) = (value.get::<cove_vm::heap::Array>(), layouts.get(element).words as usize);
+            (0..array.len()).map(|index| part(element, array.elements(width), index * width)).collect()
+        }
+        Shape::Enum(choice) => {
+            let case = &choice.cases[value.words[0] as usize];
+            let mut payload: Vec<_> = case.payload.iter().map(|it| part(it.ty, value.words, it.offset as usize)).collect();
+            match (is_option(&value.layout.shape), payload.len()) {
+                (true, _) => payload.pop().unwrap_or_default(),
+                (_, 0) => (*case.name).into(),
+                (_, 1) => json!({ &*case.name: payload[0] }),
+                _ => json!({ &*case.name: payload }),
+            }
+        }
+        _ => Json::Null,
+    }
+}
+
+fn is_option(shape: &Shape) -> bool {
+    matches!(shape, Shape::Enum(choice) if &*choice.cases[0].name == "None")
+}
+
+/// The inverse of [`to_json`].
+struct Encoded(Json);
+
+impl Give for Encoded {
+    fn give(self, out: &mut Out) -> Result<(), Halt> {
+        match (self.0, &out.layout.shape) {
+            (json, shape) if is_option(shape) => Some(json).filter(|it| !it.is_null()).map(Encoded).give(out),
+            (Json::Bool(value), Shape::Bool) => value.give(out),
+            (Json::Number(value), Shape::Int) => value.as_i64().unwrap_or(i64::MAX).give(out),
+            (Json::String(text), Shape::String) => text.give(out),
+            (Json::Array(elements), Shape::Array(_)) => out.elements(elements.into_iter().map(Encoded)),
+            (Json::Object(mut fields), Shape::Struct(record)) => record.fields.iter().enumerate().try_for_each(|(index, field)| {
+                out.field(index, Encoded(fields.remove(&*field.name).unwrap_or_default()))
+            }),
+            (json, Shape::Enum(choice)) => {
+                let (name, payload) = match json {
+                    Json::String(name) => (name, Json::Null),
+                    Json::Object(one) => one.into_iter().next().unwrap_or_default(),
+                    _ => return Err(out.misfit()),
+                };
+                let case = choice.cases.iter().position(|case| *case.name == name).ok_or_else(|| out.misfit())?;
+                out.words[0] = case as u64;
+                (0..choice.cases[case].payload.len()).try_for_each(|index| {
+                    let only = choice.cases[case].payload.len() == 1;
+                    out.payload(case, index, Encoded(if only { payload.clone() } else { payload[index].clone() }))
+                })
+            }
+            _ => Err(out.misfit()),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Request {
+    Command(String),
+    Complete(String),
+    Quit,
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Prompt {
+    pub is_in_past: bool,
+    pub has_ended: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub enum Reply {
+    Message(String),
+    Notice(String),
+    Problem(String),
+    Report(String),
+    Log(String),
+    Progress(String),
+    Stopped(Box<StopView>),
+    Ended(EndView),
+    Frames(Vec<FrameView>),
+    Listing(Listing),
+    Values(Vec<NamedValue>),
+    Rows(Vec<Vec<String>>),
+    Moved(BreakpointView, String),
+    Deleted(i64, String),
+    Completions(usize, Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+pub enum Reason {
+    Start,
+    Step,
+    Returned,
+    Breakpoint(i64),
+    Fault,
+    Failure,
+    Paused,
+    Ended,
+    Beginning,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub enum Ending {
+    Finished,
+    Failed(String),
+    Faulted(String),
+    Exited(i32),
+    Interrupted,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Location {
+    pub source: i64,
+    pub name: String,
+    pub path: Option<String>,
+    pub line: usize,
+    pub column: usize,
+    pub end_line: usize,
+    pub end_column: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct StopView {
+    pub reason: Reason,
+    pub headline: String,
+    pub task: i64,
+    pub listing: Option<Listing>,
+    pub details: Vec<String>,
+    pub report: Option<String>,
+    pub displays: Vec<NamedValue>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct EndView {
+    pub ending: Ending,
+    pub instructions: u64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct FrameView {
+    pub index: i64,
+    pub function: String,
+    pub location: Location,
+    pub is_selected: bool,
+    pub is_library: bool,
+    pub is_outdated: bool,
+    pub spawned: Option<i64>,
+    pub omitted: i64,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Listing {
+    pub location: Location,
+    pub first_line: usize,
+    pub lines: Vec<String>,
+    pub marked: Vec<usize>,
+    pub is_outdated: bool,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NamedValue {
+    pub name: String,
+    pub text: String,
+    pub type_name: String,
+    pub note: String,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+pub struct BreakpointView {
+    pub id: i64,
+    pub kind: String,
+    pub locations: Vec<Location>,
+}

@@ -1,0 +1,125 @@
+//! The primitives under `std.monitor` and `std.debug`: the bridge from Cove to the VM's probe and to
+//! the compiler.
+//!
+//! They are mechanism only. None decides where a step ends or whether a breakpoint stops.
+//!
+//! Invariant: what Cove holds of a target is numbers inside opaque structs. Each is checked against
+//! the target's epoch or its table of mirrors before it is used, so a stale one is an error.
+
+mod evaluate;
+mod events;
+mod frames;
+pub mod front_end;
+mod history;
+mod policies;
+mod sources;
+mod targets;
+mod values;
+
+pub(crate) use events::event_source;
+pub use sources::is_library;
+
+use crate::Plan;
+use crate::package::Error;
+use cove_lang::Program;
+use cove_lang::defs::{Origin, PackageId};
+use cove_lang::report::Renderer;
+use cove_vm::native::{Call, Primitives, Take, Value};
+use cove_vm::{Halt, Machine};
+use front_end::FrontEnd;
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub(crate) const TABLES: [Primitives; 8] = [
+    evaluate::EVALUATE,
+    frames::FRAMES,
+    front_end::FRONT_END,
+    history::HISTORY,
+    policies::POLICIES,
+    sources::SOURCES,
+    targets::TARGETS,
+    values::VALUES,
+];
+
+/// What the library keeps for each machine.
+pub struct Context {
+    pub plan: Plan,
+    /// Whether the reports that it draws are in colour.
+    pub colour: Cell<bool>,
+    front_end: RefCell<Option<Rc<RefCell<dyn FrontEnd>>>>,
+    /// Those of the policies that it has loaded.
+    policies: RefCell<Vec<PackageId>>,
+    /// What it has had compiled for its targets.
+    expressions: RefCell<evaluate::Expressions>,
+    calls: RefCell<policies::Calls>,
+}
+
+impl Context {
+    pub(crate) fn new(plan: Plan) -> Context {
+        Context {
+            plan,
+            colour: Cell::new(false),
+            front_end: RefCell::default(),
+            policies: RefCell::default(),
+            expressions: RefCell::default(),
+            calls: RefCell::default(),
+        }
+    }
+
+    /// The machine was started from a [`Plan`].
+    #[inline]
+    pub fn of(machine: &Machine) -> Rc<Context> {
+        machine.context.clone().and_then(|context| context.downcast().ok()).expect("every plan gives its machine a context")
+    }
+
+    /// The package of the entry, unless that is the library's.
+    pub fn package(&self, program: &Program) -> Option<PackageId> {
+        match program.defs.modules[program.defs.functions[self.plan.entry].module].origin {
+            Origin::User(package) => Some(package),
+            _ => None,
+        }
+    }
+
+    fn renderer<'a>(&self, program: &'a Program) -> Renderer<'a> {
+        Renderer { sources: &program.sources, colour: self.colour.get() }
+    }
+
+    /// As the message of an `Err`.
+    fn explain(&self, program: &Program, error: &Error) -> String {
+        match error {
+            Error::Message(message) => message.clone(),
+            Error::Diagnostics(_) => error.render(self.renderer(program)).trim_end().into(),
+        }
+    }
+}
+
+/// A `std.monitor.Target`.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Target(usize);
+
+impl Take<'_> for Target {
+    #[inline]
+    fn take(value: Value) -> Target {
+        Target(value.get())
+    }
+}
+
+impl Target {
+    #[inline]
+    fn machine<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
+        call.machine.target(self.0).ok_or_else(|| Halt::fault("this target is gone"))
+    }
+
+    /// For what may be done only while the program stands where it stood at `epoch`.
+    #[inline]
+    fn still_at<'a>(self, epoch: u64, call: &mut Call) -> Result<&'a mut Machine, Halt> {
+        Some(self.machine(call)?).filter(|machine| machine.epoch() == epoch).ok_or_else(|| Halt::fault(MOVED_ON))
+    }
+
+    /// For what changes the target, which an evaluation in its watcher may not.
+    fn to_change<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
+        if call.machine.is_evaluating() { Err(Halt::fault("an evaluation cannot change a target")) } else { self.machine(call) }
+    }
+}
+
+const MOVED_ON: &str = "this belongs to an earlier stop: the program has moved on since";

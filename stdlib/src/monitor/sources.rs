@@ -1,0 +1,158 @@
+//! The program's text: sources, spans, functions and statements.
+
+use super::{Context, Target};
+use cove_lang::Program;
+use cove_lang::defs::FunctionId;
+use cove_lang::hir::{ExprKind, Part};
+use cove_lang::ir::{RoutineId, Visibility};
+use cove_lang::report::{Step, Trace};
+use cove_lang::source::{Source, SourceId, Span};
+use cove_vm::heap::{Array, Text};
+use cove_vm::native::{Call, Give, Out, Take, Value};
+use cove_vm::{Halt, primitives};
+use std::collections::BTreeSet;
+use std::path::Path;
+
+primitives! { SOURCES, call;
+    "std.monitor.Target.sources"(target: Target) {
+        let context = Context::of(target.machine(call)?);
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let mut modules = Vec::new();
+        for package in context.package(program).into_iter().chain(context.policies.borrow().iter().copied()) {
+            modules.extend(program.modules(package));
+            modules.push(program.prompt(package));
+        }
+        let functions = modules.into_iter().flat_map(|module| program.functions(module));
+        let own: BTreeSet<_> = functions.map(|id| program.defs.functions[id].span.source).collect();
+        let library = program.sources.iter().filter(|(_, source)| is_library(source) && source.name.ends_with(".cove"));
+        own.into_iter().chain(library.map(|(id, _)| id)).map(|id| (u64::from(id.0),)).collect::<Vec<_>>()
+    }
+    "std.monitor.Source.name"() { ask(call, |_, _, source| source.name.clone()) }
+    "std.monitor.Source.path"() {
+        ask(call, |program, id, source| {
+            let is_newer = |(other, it): (SourceId, &Source)| {
+                other > id && it.path == source.path && it.text != source.text && !functions_in(program, other).is_empty()
+            };
+            source.path.as_ref().filter(|_| !program.sources.iter().any(is_newer)).map(|path| path.display().to_string())
+        })
+    }
+    "std.monitor.Source.isCalled"(_source: u64, file: &str) {
+        ask(call, |_, _, source| {
+            let is_same = |path: &Path| path.canonicalize().is_ok_and(|it| Path::new(file).canonicalize().is_ok_and(|other| it == other));
+            Path::new(&source.name).ends_with(file) || source.path.as_deref().is_some_and(|it| it.ends_with(file) || is_same(it))
+        })
+    }
+    "std.monitor.Source.isLibrary"() { ask(call, |_, _, source| is_library(source)) }
+    "std.monitor.Source.lineCount"() {
+        ask(call, |_, _, source| u64::from(source.line(source.text.len().saturating_sub(1) as u32)))
+    }
+    "std.monitor.Source.line"(_source: u64, line: i64) {
+        ask(call, |_, _, source| source.line_text(line.try_into().ok()?).map(String::from))
+    }
+    "std.monitor.lineAt"(_source: u64, offset: u64) { ask(call, |_, _, source| u64::from(source.line(offset as u32))) }
+    "std.monitor.columnAt"(_source: u64, offset: u64) { ask(call, |_, _, source| u64::from(source.column(offset as u32))) }
+    "std.monitor.Span.text"(span: SpanWords) {
+        let program = call.machine.runtime.program.borrow();
+        span.span().map(|span| program.sources.text(span).to_string()).unwrap_or_default()
+    }
+    "std.monitor.Span.afterEdits"(span: SpanWords) {
+        let program = call.machine.runtime.program.borrow();
+        span.span().map_or(span, |span| program.current_span(span).into())
+    }
+
+    "std.monitor.Source.functions"(source: u64) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let mut found = Vec::new();
+        for id in functions_in(program, SourceId(source as u32)) {
+            let routine = program.routine_of(id);
+            let (span, info) = (program.defs.functions[id].span, &program.lowered.routines[routine]);
+            if info.visibility != Visibility::Hidden {
+                found.push((u64::from(routine.0), info.name.to_string(), SpanWords::from(span)));
+            }
+        }
+        found
+    }
+    "std.monitor.statementsOf"(routine: u64) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let function = (routine < program.lowered.routines.len() as u64).then(|| program.lowered.routines[RoutineId(routine as u32)].function);
+        function.map(|function| statements(program, function)).unwrap_or_default()
+    }
+    "std.monitor.drawTrace"(message: &str, steps: Array) {
+        let step = |words: &[u64]| {
+            let (function, note) = (Text::read(words).as_str(), Text::read(&words[4..]).as_str());
+            Some(Step::new(function.into(), SpanWords([words[2], words[3]]).span()?, note.to_string()))
+        };
+        let steps = steps.elements(6).chunks(6).filter_map(step).collect();
+        let trace = Trace { code: "cove::err", message: message.into(), steps, help: None };
+        Context::of(call.machine).renderer(&call.machine.runtime.program.borrow()).trace(&trace)
+    }
+}
+
+/// Embedded in the binary, or made up for it.
+pub fn is_library(source: &Source) -> bool {
+    source.path.is_none() && ["builtin/", "hosts/", "std/"].iter().any(|folder| source.name.starts_with(folder))
+}
+
+/// Asks about the source that the first argument names. An event with no place has none.
+fn ask<T: Default>(call: &Call, question: impl FnOnce(&Program, SourceId, &Source) -> T) -> T {
+    let (program, id) = (call.machine.runtime.program.borrow(), SourceId(call.take::<u64>(0) as u32));
+    program.sources.get(id).map(|source| question(&program, id, source)).unwrap_or_default()
+}
+
+/// Those with bodies, in source order.
+pub(super) fn functions_in(program: &Program, source: SourceId) -> Vec<FunctionId> {
+    let declared = program.defs.functions.iter().filter(|(_, it)| it.span.source == source && it.has_body);
+    let mut found: Vec<_> = declared.map(|(id, function)| (function.span, id)).collect();
+    found.sort();
+    found.dedup_by_key(|&mut (span, _)| span);
+    found.into_iter().map(|(_, id)| id).collect()
+}
+
+/// Each is a `std.monitor.Statement`.
+fn statements(program: &mut Program, function: FunctionId) -> Vec<(SpanWords, SpanWords, usize, bool)> {
+    let Ok(body) = program.body(function, program.version()) else { return Vec::new() };
+    let mut loops = BTreeSet::new();
+    Part::Block(&body.block).walk(&mut |part| match part {
+        Part::Expr(expr) if matches!(expr.kind, ExprKind::While(..) | ExprKind::For(..)) => {
+            loops.insert(program.current_span(expr.span));
+        }
+        _ => {}
+    });
+    let closures: Vec<Span> = body.lambdas.iter().map(|(_, lambda)| program.current_span(lambda.span)).collect();
+    let depths: Vec<usize> = closures.iter().map(|&inner| closures.iter().filter(|it| it.contains(inner)).count()).collect();
+    let whole = program.defs.functions[function].span;
+    let describe = |place: cove_lang::StatementPlace| {
+        let (home, depth) = place.lambda.map_or((whole, 0), |id| (closures[id.0 as usize], depths[id.0 as usize]));
+        (place.span.into(), home.into(), depth, loops.contains(&place.span))
+    };
+    program.statements(function).into_iter().map(describe).collect()
+}
+
+/// A `std.monitor.Span`.
+#[derive(Clone, Copy)]
+pub(super) struct SpanWords(pub [u64; 2]);
+
+impl SpanWords {
+    pub fn span(self) -> Option<Span> {
+        let [source, range] = self.0;
+        Some(Span { source: SourceId(source.try_into().ok()?), start: (range >> 32) as u32, end: range as u32 })
+    }
+}
+
+impl From<Span> for SpanWords {
+    fn from(span: Span) -> SpanWords {
+        SpanWords([span.source.0.into(), u64::from(span.start) << 32 | u64::from(span.end)])
+    }
+}
+
+impl Take<'_> for SpanWords {
+    fn take(value: Value) -> SpanWords {
+        SpanWords([value.words[0], value.words[1]])
+    }
+}
+
+impl Give for SpanWords {
+    fn give(self, out: &mut Out) -> Result<(), Halt> {
+        self.0[..].give(out)
+    }
+}

@@ -1,0 +1,146 @@
+//! Loading a target, moving it, and what is true of its run as a whole.
+
+use super::{Context, Target};
+use crate::hosts::Hosts;
+use crate::package::{self, Checked, DEFAULT_GRANTS, Error};
+use crate::{Plan, fault_trace};
+use cove_lang::report::Trace;
+use cove_lang::source::Source;
+use cove_lang::{ModuleSources, PackageSources, Program};
+use cove_vm::heap::Array;
+use cove_vm::host::Data;
+use cove_vm::native::Call;
+use cove_vm::probe::Clause;
+use cove_vm::{Fault, Halt, Machine, Outcome, primitives};
+use std::path::{Path, PathBuf};
+
+/// Each is a heap and a stack of address space.
+const MOST_TARGETS: usize = 2_000;
+
+primitives! { TARGETS, call;
+    "std.monitor.Target.next"(target: Target, mask: Array) {
+        let machine = target.machine(call)?;
+        let machine = call.machine.advance(machine, Clause::from_words(mask.elements(Clause::WORDS)))?;
+        // The slots go straight into the result, an `Option<Stop>`: this happens at every event.
+        let result = call.result_words();
+        match machine.slots() {
+            Some(slots) => {
+                result[..2].copy_from_slice(&[1, target.0 as u64]);
+                result[2..2 + slots.len()].copy_from_slice(&slots);
+            }
+            None => result.fill(0),
+        }
+        return Ok(());
+    }
+    "std.monitor.epochOf"(target: Target) { target.machine(call)?.epoch() }
+    "std.monitor.tagAt"(target: Target, index: usize) {
+        *target.machine(call)?.matched().get(index).ok_or_else(|| Halt::fault(format!("there is no tag {index}")))?
+    }
+
+    "std.monitor.Target.open"(name: &str, arguments: Array) {
+        let arguments = arguments.elements(2).chunks(2).map(|text| cove_vm::heap::Text::read(text).as_str().into());
+        let (arguments, directory): (Vec<String>, _) = (arguments.collect(), calling_directory(call.machine));
+        adopt(call, |program, loader| open(program, loader, directory, name, &arguments))?
+    }
+    "std.monitor.Target.load"(source: &str) { adopt(call, |program, loader| load(program, loader, source))? }
+    "std.monitor.Target.restart"(target: Target) {
+        let machine = target.to_change(call)?;
+        let plan = &Context::of(machine).plan;
+        machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
+        plan.begin(machine);
+        Ok::<_, String>(())
+    }
+
+    "std.monitor.Target.output"(target: Target) { target.machine(call)?.output() }
+    "std.monitor.Target.ending"(target: Target) {
+        target.machine(call)?.outcome().map(|outcome| match outcome {
+            Outcome::Finished => Data::Case(0, vec![]),
+            Outcome::Failed(text) => Data::Case(1, vec![Data::Text(text.clone())]),
+            Outcome::Faulted(fault) => Data::Case(2, vec![Data::Text(fault.message.clone())]),
+            Outcome::Exited(status) => Data::Case(3, vec![Data::Int((*status).into())]),
+            Outcome::Interrupted => Data::Case(4, vec![]),
+        })
+    }
+    "std.monitor.resultOf"(target: Target) { target.machine(call)?.mirror_result().map(|key| key.word()) }
+    "std.monitor.Target.fault"(target: Target) {
+        let machine = target.machine(call)?;
+        let ended = if let Some(Outcome::Faulted(fault)) = machine.outcome() { Some(fault) } else { None };
+        machine.fault().or(ended).map(|fault| describe(call.machine, fault, fault_trace(fault)))
+    }
+    "std.monitor.caughtFault"() {
+        let fault = call.machine.caught().ok_or_else(|| Halt::fault("no fault has been caught"))?;
+        let (mut trace, program) = (fault_trace(fault), call.machine.runtime.program.clone());
+        // The calls by which the debugger reached a policy are no news to its author.
+        let is_own = |step: &cove_lang::report::Step| !super::is_library(&program.borrow().sources[step.span.source]);
+        trace.steps.truncate(trace.steps.iter().rposition(is_own).map_or(usize::MAX, |last| last + 1));
+        describe(call.machine, fault, trace)
+    }
+    "std.monitor.Target.counts"(target: Target) {
+        let stats = target.machine(call)?.stats();
+        (stats.instructions, stats.allocations, stats.allocated_words, stats.collections, stats.heap_words, stats.host_calls)
+    }
+    "std.monitor.Target.tasks"(target: Target) {
+        let tasks = target.machine(call)?.tasks().into_iter();
+        tasks.map(|task| (task.number, task.parent, task.state, task.waits_for)).collect::<Vec<_>>()
+    }
+    "std.monitor.Target.object"(target: Target, word: u64) {
+        let object = target.machine(call)?.object(word);
+        object.map(|(description, words)| (description, words.len(), words[..words.len().min(64)].to_vec()))
+    }
+}
+
+/// A `std.monitor.Fault`.
+fn describe(watcher: &Machine, fault: &Fault, trace: Trace) -> (String, String) {
+    let report = Context::of(watcher).renderer(&watcher.runtime.program.borrow()).trace(&trace);
+    (fault.message.clone(), report)
+}
+
+fn adopt(
+    call: &mut Call,
+    plan: impl FnOnce(&mut Program, &Plan) -> Result<Plan, Error>,
+) -> Result<Result<(usize,), String>, Halt> {
+    if call.machine.is_evaluating() {
+        return Err(Halt::fault("an evaluation cannot load a target"));
+    }
+    if call.machine.target(MOST_TARGETS - 1).is_some() {
+        return Ok(Err(format!("a monitor can have at most {MOST_TARGETS} targets")));
+    }
+    let (runtime, loader) = (call.machine.runtime.clone(), Context::of(call.machine));
+    let plan = plan(&mut runtime.program.borrow_mut(), &loader.plan);
+    Ok(match plan.and_then(|plan| Plan { history: loader.plan.history, ..plan }.start(&runtime)) {
+        Ok(machine) => Ok((call.machine.adopt(machine),)),
+        Err(error) => Err(loader.explain(&runtime.program.borrow(), &error)),
+    })
+}
+
+fn calling_directory(machine: &Machine) -> Option<PathBuf> {
+    let caller = machine.frames(machine.current_task()).find(|frame| !frame.is_library)?;
+    Some(machine.runtime.program.borrow().sources[caller.span.source].path.as_ref()?.parent()?.into())
+}
+
+/// Opens nothing outside the loader's own package, since a source file can be quoted in an error.
+fn open(program: &mut Program, loader: &Plan, directory: Option<PathBuf>, name: &str, arguments: &[String]) -> Result<Plan, Error> {
+    let outside = || Error::Message(format!("`{name}` is neither a run nor a source file of this package"));
+    let root = &loader.package.as_ref().ok_or_else(outside)?.root;
+    let holds = |directory: &Path| directory.join(name).canonicalize().is_ok_and(|path| path.starts_with(root));
+    let directory = match name.ends_with(".cove") {
+        true => directory.into_iter().chain([root.clone()]).find(|it| holds(it)).ok_or_else(outside)?,
+        false => root.clone(),
+    };
+    let target = package::Target::resolve(program, &directory, name)?;
+    if !target.package.root.starts_with(root) {
+        return Err(outside());
+    }
+    Plan::of_target(program, &target, arguments, loader.options, |wanted| {
+        loader.hosts.for_child(&wanted.granted, wanted.arguments)
+    })
+}
+
+fn load(program: &mut Program, loader: &Plan, text: &str) -> Result<Plan, Error> {
+    let files = vec![program.sources.push(Source::new("main.cove".into(), None, text))];
+    let sources = PackageSources { modules: vec![ModuleSources { name: "main".into(), files }], entries: vec!["main.main".into()] };
+    let package = Checked::new(program, sources)?.id;
+    let entry = program.function(package, "main", "main").ok_or_else(|| Error::Message("the program has no function `main`".into()))?;
+    let hosts = loader.hosts.for_child(&DEFAULT_GRANTS.map(String::from), Vec::new());
+    Ok(Plan::new(entry, hosts, loader.options, None).with_program_arguments(program))
+}

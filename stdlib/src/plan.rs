@@ -1,0 +1,71 @@
+//! A call that a machine can be started on, any number of times.
+
+use crate::hosts::{Config, Hosts};
+use crate::monitor::Context;
+use crate::package::{Error, Package, Target};
+use cove_lang::Program;
+use cove_lang::defs::FunctionId;
+use cove_vm::host::Data;
+use cove_vm::{Machine, Options, Runtime};
+use std::rc::Rc;
+
+/// How much memory the history of a run may take, unless the user says: 1 GiB.
+pub const DEFAULT_HISTORY: usize = 1 << 30;
+
+#[derive(Clone)]
+pub struct Plan {
+    pub entry: FunctionId,
+    /// One for each parameter of the entry.
+    pub arguments: Vec<Data>,
+    pub hosts: Config,
+    pub options: Options,
+    /// Where its source is on disk, if it is.
+    pub package: Option<Package>,
+    /// In bytes, if it is recorded.
+    pub history: usize,
+}
+
+impl Plan {
+    pub fn new(entry: FunctionId, hosts: Config, options: Options, package: Option<Package>) -> Plan {
+        Plan { entry, arguments: Vec::new(), hosts, options, package, history: DEFAULT_HISTORY }
+    }
+
+    /// Reads and checks a target's package. `adjust` has the last word on its hosts.
+    pub fn of_target(
+        program: &mut Program,
+        target: &Target,
+        arguments: &[String],
+        options: Options,
+        adjust: impl FnOnce(Config) -> Config,
+    ) -> Result<Plan, Error> {
+        let (_, entry) = target.load(program)?;
+        let options = Options { max_tasks: options.max_tasks.or(target.run.max_tasks), ..options };
+        let plan = Plan::new(entry, adjust(target.config(arguments.into())), options, Some(target.package.clone()));
+        Ok(plan.with_program_arguments(program))
+    }
+
+    /// Gives the entry what `process.args` gives, if it takes that.
+    pub(crate) fn with_program_arguments(self, program: &Program) -> Plan {
+        let list = Data::List(self.hosts.arguments.iter().cloned().map(Data::Text).collect());
+        Plan { arguments: vec![list; program.defs.functions[self.entry].params.len()], ..self }
+    }
+
+    /// A new machine that is about to make the call.
+    pub fn start(&self, runtime: &Rc<Runtime>) -> Result<Box<Machine>, Error> {
+        let hosts = Box::new(Hosts::new(self.hosts.clone()));
+        let mut machine = Machine::new(runtime, hosts, self.options)
+            .map_err(|error| Error::Message(format!("cannot reserve memory for a run: {error}")))?;
+        machine.context = Some(Rc::new(Context::new(self.clone())));
+        self.begin(&mut machine);
+        Ok(machine)
+    }
+
+    pub(crate) fn begin(&self, machine: &mut Machine) {
+        let mut program = machine.runtime.program.borrow_mut();
+        let types = program.defs.functions[self.entry].params.iter().map(|param| param.ty);
+        let arguments = types.zip(self.arguments.iter().cloned()).collect();
+        let instance = program.instance_of(self.entry, &[]);
+        drop(program);
+        machine.start(instance, arguments);
+    }
+}
