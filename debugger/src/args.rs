@@ -176,6 +176,9 @@ pub struct Launch {
     /// Fault instead of having more tasks than this
     #[arg(long, value_name = "N")]
     pub max_tasks: Option<u64>,
+    /// Keep at most this many mebibytes of history for going backwards [default: 1024]
+    #[arg(long, value_name = "MIB")]
+    pub history: Option<u32>,
     #[command(flatten)]
     pub engine: Engine,
 

@@ -1,26 +1,14 @@
 //! What all the commands that run a program share: from a target and options to a started machine.
 
 use std::path::Path;
-use std::rc::Rc;
 
-use cove_lang::defs::FunctionId;
-use cove_stdlib::hosts::{Config, Hosts};
+use cove_stdlib::Plan;
+use cove_stdlib::hosts::Config;
 use cove_stdlib::package::{Error, Target, show_duration};
-use cove_vm::host::Data;
-use cove_vm::{Interrupt, Machine, Options, Runtime};
+use cove_vm::{Interrupt, Options, Runtime};
 
 use crate::args::{Engine, Launch};
 use crate::terminal::INTERRUPTED;
-
-/// A call that a machine can be started on, any number of times.
-#[derive(Clone)]
-pub struct Plan {
-    pub entry: FunctionId,
-    /// One for each parameter of the entry.
-    pub arguments: Vec<Data>,
-    pub hosts: Config,
-    pub options: Options,
-}
 
 /// A program that has been read and checked.
 pub struct Loaded {
@@ -48,15 +36,14 @@ impl Launch {
         let options = self.engine.apply(runtime);
         let program = &mut runtime.program.borrow_mut();
         let target = Target::resolve(program, directory, target)?;
-        let (_, entry) = target.load(program)?;
-        let list = Data::List(arguments.iter().cloned().map(Data::Text).collect());
-        let plan = Plan {
-            entry,
-            arguments: vec![list; program.defs.functions[entry].params.len()],
-            hosts: self.adjust(target.config(arguments.into())),
-            options: Options { max_tasks: self.max_tasks.or(target.run.max_tasks), ..options },
-        };
-        Ok(Loaded { target, plan })
+        let options = Options { max_tasks: self.max_tasks, ..options };
+        let plan = Plan::of_target(program, &target, arguments, options, |hosts| self.adjust(hosts))?;
+        Ok(Loaded { target, plan: self.budgeted(plan) })
+    }
+
+    /// `plan` with the command line's budget for history.
+    pub fn budgeted(&self, plan: Plan) -> Plan {
+        Plan { history: self.history.map_or(plan.history, |mebibytes| (mebibytes as usize) << 20), ..plan }
     }
 
     /// `hosts` with the grants and limits of the command line.
@@ -85,23 +72,6 @@ impl Launch {
         let executables = self.allow_exec.iter().map(|one| ("--allow-exec", Some(path(one))));
         let given = options.into_iter().chain(executables);
         given.filter_map(|(name, value)| Some([name.into(), value?])).flatten().collect()
-    }
-}
-
-impl Plan {
-    /// A new machine that is about to make the call.
-    pub fn start(&self, runtime: &Rc<Runtime>) -> Result<Box<Machine>, Error> {
-        let hosts = Box::new(Hosts::new(self.hosts.clone()));
-        let mut machine = Machine::new(runtime, hosts, self.options)
-            .map_err(|error| Error::Message(format!("cannot reserve memory for a run: {error}")))?;
-        let (instance, arguments) = {
-            let mut program = runtime.program.borrow_mut();
-            let types = program.defs.functions[self.entry].params.iter().map(|param| param.ty);
-            let arguments = types.zip(self.arguments.iter().cloned()).collect();
-            (program.instance_of(self.entry, &[]), arguments)
-        };
-        machine.start(instance, arguments);
-        Ok(machine)
     }
 }
 

@@ -2,8 +2,10 @@
 
 mod args;
 mod check;
+mod debug;
 mod ir;
 mod launch;
+mod render;
 mod run;
 mod terminal;
 mod test;
@@ -23,7 +25,7 @@ const STACK_BYTES: usize = 512 << 20;
 
 fn main() {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
-        let runtime = Runtime::new(Program::new(cove_stdlib::library()), cove_stdlib::PRIMITIVES);
+        let runtime = Runtime::new(Program::new(cove_stdlib::library()), &cove_stdlib::primitives());
         let status = dispatch(&runtime).unwrap_or_else(|error| {
             err(&error.render(renderer(&runtime.program.borrow())));
             1
@@ -62,7 +64,7 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Run(args)) => run::run(runtime, &args),
         Some(Command::Test(args)) if args.coverage => unavailable("--coverage"),
         Some(Command::Test(args)) => test::test(runtime, &args),
-        Some(Command::Debug(_)) => unavailable("cove debug"),
+        Some(Command::Debug(args)) => debug::debug(runtime, &args),
         Some(Command::Monitor(_)) => unavailable("cove monitor"),
         Some(Command::Repl(_)) => unavailable("cove repl"),
         Some(Command::Dap) => unavailable("cove dap"),

@@ -26,6 +26,7 @@ mod resolve;
 pub mod source;
 pub mod syntax;
 pub mod types;
+mod visible;
 
 pub use check::{CheckedSnippet, Snippet, Variable};
 pub use edit::{Edit, Entered};

@@ -4,10 +4,13 @@
 
 pub mod hosts;
 mod library;
+pub mod monitor;
 pub mod package;
+mod plan;
 mod primitives;
 mod trace;
 
 pub use library::library;
-pub use primitives::PRIMITIVES;
+pub use plan::{DEFAULT_HISTORY, Plan};
+pub use primitives::primitives;
 pub use trace::fault_trace;

@@ -13,7 +13,8 @@ static FOLDERS: [(&str, Dir); 3] = [
 /// What [`Program::new`](cove_lang::Program::new) takes. Sources have names such as `std/json.cove`.
 pub fn library() -> Library {
     static FILES: LazyLock<Vec<(String, &str)>> = LazyLock::new(|| {
-        let mut files = Vec::new();
+        static EVENTS: LazyLock<String> = LazyLock::new(crate::monitor::event_source);
+        let mut files = vec![("std/monitor/events.cove".into(), EVENTS.as_str())];
         for (folder, contents) in &FOLDERS {
             gather(folder, contents, &mut files);
         }

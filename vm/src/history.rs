@@ -90,6 +90,10 @@ impl Data {
 }
 
 impl History {
+    pub fn is_recording(&self) -> bool {
+        self.budget.is_some()
+    }
+
     fn entry(&self, position: usize) -> Option<&Logged> {
         self.log.get(position.checked_sub(self.forgotten)?)
     }
@@ -201,20 +205,22 @@ impl Machine {
         self.expect_change(change);
     }
 
-    /// Lets `change` alter the stopped run. In the past that starts a new future, and gives `true`;
-    /// unless the old one did something that lasts, whose name is then the error.
-    pub fn change<T>(
-        &mut self,
-        change: impl FnOnce(&mut Machine) -> T,
-    ) -> Result<(T, bool), String> {
-        let (now, position) = (self.now(), self.state.log_position - self.history.forgotten);
-        let history = &mut self.history;
-        if let Some(name) = history.log.range(position..).find_map(|it| match it {
+    /// The first operation ahead in the record whose effect would outlast a new future.
+    pub fn lasting_effect_ahead(&self) -> Option<&str> {
+        self.history.log.range(self.state.log_position - self.history.forgotten..).find_map(|entry| match entry {
             Logged::Reply(_, lasting) => lasting.as_deref(),
             Logged::WakeUps(..) => None,
-        }) {
-            return Err(name.into());
+        })
+    }
+
+    /// Lets `change` alter the stopped run. In the past that starts a new future, unless the old one
+    /// called an operation whose effect lasts: the error is then its name.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Machine) -> T) -> Result<T, String> {
+        if let Some(operation) = self.lasting_effect_ahead() {
+            return Err(operation.into());
         }
+        let (now, position) = (self.now(), self.state.log_position - self.history.forgotten);
+        let history = &mut self.history;
         // What was awaited here, and came in the old future, will not come a second time.
         for entry in history.log.split_off(position).into_iter().rev() {
             history.log_bytes -= entry.bytes();
@@ -226,7 +232,7 @@ impl Machine {
                 .filter(is_awaited)
                 .for_each(|it| history.owed.push_front((turn, it)));
         }
-        let was_past = std::mem::take(&mut history.present) > now;
+        history.present = 0;
         history.checkpoints.truncate(history.checkpoints.partition_point(|it| it.moment <= now));
         history.live_turn = self.state.turn;
         self.expect_change(None);
@@ -234,7 +240,7 @@ impl Machine {
         let moment = if self.probe.is_stopped { now } else { now.max(self.probe.stop.moment) };
         self.history.checkpoints.pop_if(|last| last.moment == moment);
         self.checkpoint(moment, true);
-        Ok((result, was_past))
+        Ok(result)
     }
 
     /// Between turns, takes a checkpoint if enough time has passed to pay for it.
@@ -291,6 +297,17 @@ impl Machine {
         }
     }
 
+    /// For a watcher that is about to talk to the world: that may take a while, and what its targets
+    /// have written comes first.
+    pub fn rest_targets(&mut self) {
+        for number in 0..self.target_count() {
+            self.target(number).into_iter().for_each(|target| {
+                target.rest();
+                target.rest_targets();
+            });
+        }
+    }
+
     fn live_host(&mut self) -> &mut dyn Host {
         if std::mem::take(&mut self.history.is_resting) {
             self.host.resume();
@@ -316,9 +333,7 @@ impl Machine {
             };
             return reply.clone();
         }
-        // A watcher that talks to the world may take a while, and what its targets wrote comes first.
-        (0..self.target_count())
-            .for_each(|number| self.target(number).into_iter().for_each(Machine::rest));
+        self.rest_targets();
         self.probe.has_written = true;
         let task = self.current_task();
         let reply = self.live_host().call(operation.id, arguments, task);

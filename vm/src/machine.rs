@@ -6,7 +6,7 @@
 use crate::code::CodeTable;
 use crate::fault::{Fault, Halt};
 use crate::fiber::Fiber;
-use crate::heap::Heap;
+use crate::heap::{Heap, Object};
 use crate::history::History;
 use crate::host::{Data, Host};
 use crate::interrupt::Interrupt;
@@ -93,6 +93,19 @@ pub(crate) struct State {
     pub random: u64,
 }
 
+impl State {
+    fn new(runtime: &Runtime, options: Options) -> State {
+        State {
+            tasks: Tasks::idle(tasks::MAIN),
+            version: runtime.program.borrow().version(),
+            turn: 0,
+            log_position: 0,
+            host_calls: 0,
+            random: options.schedule_seed.unwrap_or(0),
+        }
+    }
+}
+
 /// It lives in a `Box` and must stay there, because its coroutine and its watcher point at it.
 pub struct Machine {
     /// First, so that a suspended coroutine unwinds while the rest is whole.
@@ -123,14 +136,6 @@ impl Machine {
         host: Box<dyn Host>,
         options: Options,
     ) -> std::io::Result<Box<Machine>> {
-        let state = State {
-            tasks: Tasks::idle(tasks::MAIN),
-            version: runtime.program.borrow().version(),
-            turn: 0,
-            log_position: 0,
-            host_calls: 0,
-            random: options.schedule_seed.unwrap_or(0),
-        };
         Ok(Box::new(Machine {
             fiber: Fiber::new()?,
             heap: Heap::new(options.stress_gc)?,
@@ -140,7 +145,7 @@ impl Machine {
             context: None,
             host,
             code: CodeTable::new(runtime.program.clone()),
-            state,
+            state: State::new(runtime, options),
             stack_start: std::ptr::null_mut(),
             stack_end: std::ptr::null_mut(),
             probe: Probe::default(),
@@ -181,6 +186,24 @@ impl Machine {
         drop(program);
         self.probe.moved();
         self.restart_history();
+    }
+
+    /// Makes the machine as it was when new, but with the latest version of the program.
+    pub fn reset(&mut self, host: Box<dyn Host>) {
+        self.rest();
+        (self.host, self.state) = (host, State::new(&self.runtime, self.options));
+        self.probe.moved();
+        self.probe.stop = Default::default();
+        self.heap.collect(&self.layouts, |_| {});
+        self.heap.set_counts(Default::default());
+        self.history.is_resting = false;
+        self.adopt_version();
+    }
+
+    /// An instance as a value of a function type.
+    pub fn function_value(&mut self, instance: InstanceId) -> Result<Object, Halt> {
+        self.load(instance);
+        self.heap.new_closure(Type::UNIT, instance.0, &[])
     }
 
     pub fn outcome(&self) -> Option<&Outcome> {

@@ -12,7 +12,7 @@ use cove_vm::{Interrupt, Options, Outcome, Runtime};
 use super::inputs::{self, Generator};
 use super::reach::{CallGraph, Reach};
 use crate::args::Engine;
-use crate::launch::Plan;
+use cove_stdlib::Plan;
 
 /// How many runs may be spent on making a failing input smaller.
 const SHRINKING_RUNS: usize = 2_000;
@@ -94,7 +94,7 @@ impl Suite {
             package_root: self.package.root.clone(),
             ..Config::default()
         };
-        Plan { entry: test, arguments: Vec::new(), hosts, options: self.options }
+        Plan::new(test, hosts, self.options, Some(self.package.clone()))
     }
 
     /// Runs a test and then, if it spawns, runs it under `schedules` seeds as well.

@@ -30,13 +30,14 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 8] = [
+pub(crate) const TABLES: [Primitives; 9] = [
     evaluate::EVALUATE,
     frames::FRAMES,
     front_end::FRONT_END,
     history::HISTORY,
     policies::POLICIES,
     sources::SOURCES,
+    targets::NEXT,
     targets::TARGETS,
     values::VALUES,
 ];

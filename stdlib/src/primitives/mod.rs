@@ -14,8 +14,7 @@ mod strings;
 
 use cove_vm::native::Primitives;
 
-/// Every table of primitives, for a machine to bind by name.
-pub const PRIMITIVES: &[Primitives] = &[
+const PRELUDE: &[Primitives] = &[
     bytes::BYTES,
     compiler::COMPILER,
     maps::MAPS,
@@ -24,3 +23,8 @@ pub const PRIMITIVES: &[Primitives] = &[
     sequences::SEQUENCES,
     strings::STRINGS,
 ];
+
+/// Every table of primitives, for a machine to bind by name.
+pub fn primitives() -> Vec<Primitives> {
+    [PRELUDE, &crate::monitor::TABLES].concat()
+}

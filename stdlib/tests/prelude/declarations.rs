@@ -3,7 +3,7 @@
 use cove_lang::Program;
 use cove_lang::defs::{Origin, Owner};
 use cove_lang::lower::is_instruction;
-use cove_stdlib::PRIMITIVES;
+use cove_stdlib::primitives;
 use cove_stdlib::hosts::{Config, Hosts};
 use cove_vm::Runtime;
 use cove_vm::host::Host;
@@ -36,7 +36,7 @@ fn bodiless_functions() -> Vec<(String, bool)> {
 
 #[test]
 fn every_function_without_a_body_is_bound() {
-    let runtime = Runtime::new(Program::new(cove_stdlib::library()), PRIMITIVES);
+    let runtime = Runtime::new(Program::new(cove_stdlib::library()), &primitives());
     let hosts = Hosts::new(Config::default());
     let mut unbound = bodiless_functions();
     unbound.retain(|(name, is_host)| match is_host {
@@ -49,7 +49,7 @@ fn every_function_without_a_body_is_bound() {
 #[test]
 fn every_primitive_is_declared() {
     let declared = bodiless_functions();
-    let mut strays: Vec<_> = PRIMITIVES.concat().into_iter().map(|(name, _)| name).collect();
+    let mut strays: Vec<_> = primitives().concat().into_iter().map(|(name, _)| name).collect();
     strays.retain(|name| !declared.iter().any(|(declared, _)| declared == name));
     assert_eq!(strays, [""; 0]);
 }

@@ -42,7 +42,7 @@ pub struct Heap {
     pub(crate) allocations: u64,
     /// The words allocated so far, less those in use now.
     words_gone: u64,
-    next_serial: u64,
+    last_serial: u64,
     /// During an evaluation without effects, the last serial that must not be written; otherwise zero.
     pub(crate) seal: u64,
     stress: bool,
@@ -67,7 +67,7 @@ pub(crate) struct Image {
 pub(crate) struct Counts {
     allocations: u64,
     words: u64,
-    next_serial: u64,
+    last_serial: u64,
 }
 
 impl Heap {
@@ -82,7 +82,7 @@ impl Heap {
             active: 0,
             allocations: 0,
             words_gone: 0,
-            next_serial: 1,
+            last_serial: 0,
             seal: 0,
             stress,
             immortal: Vec::new(),
@@ -209,8 +209,8 @@ impl Heap {
     }
 
     fn take_serial(&mut self) -> u64 {
-        self.next_serial += 1;
-        self.next_serial - 1
+        self.last_serial += 1;
+        self.last_serial
     }
 
     /// Whether writing the object with this serial would be an effect that is not allowed now.
@@ -264,14 +264,14 @@ impl Heap {
         Counts {
             allocations: self.allocations,
             words: self.words_allocated(),
-            next_serial: self.next_serial,
+            last_serial: self.last_serial,
         }
     }
 
     pub(crate) fn set_counts(&mut self, counts: Counts) {
         self.allocations = counts.allocations;
         self.words_gone = counts.words.wrapping_sub(self.words_in_use() as u64);
-        self.next_serial = counts.next_serial;
+        self.last_serial = counts.last_serial;
     }
 
     /// Copies the heap into `image`, reusing its buffer.

@@ -4,7 +4,6 @@
 //! that was inlined takes its detour.
 
 use super::Stop;
-use super::Unedited as _;
 use super::frames::call_of;
 use crate::Machine;
 use crate::tasks::Edge;

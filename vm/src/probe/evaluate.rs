@@ -11,6 +11,7 @@ use crate::interrupt::Interrupt;
 use crate::native::Value;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
+use cove_lang::event::Event;
 use cove_lang::ir::InstanceId;
 use cove_lang::types::Type;
 use std::rc::Rc;
@@ -85,8 +86,8 @@ impl Machine {
                 )),
             };
         self.swap_tasks();
-        if self.copy_back(variables, effects == Effects::Allowed) && effects != Effects::Allowed {
-            result = Err(failure(FaultKind::Effect, "this would change a variable"));
+        if let Err(refusal) = self.copy_back(variables, effects) {
+            result = Err(refusal);
         }
         if effects != Effects::Allowed {
             self.heap.set_counts(saved.0);
@@ -135,26 +136,30 @@ impl Machine {
         }
     }
 
-    /// Whether any of the copies has changed. If `write`, their variables take the new values.
-    fn copy_back(&mut self, variables: &[Variable], write: bool) -> bool {
-        let Some(scratch) = self.probe.other_tasks.as_ref().and_then(|tasks| tasks.get(FIRST_TASK))
-        else {
-            return false;
-        };
-        let copies = variables.iter().zip(&scratch.outer_variables);
-        let copies = copies.map(|(it, &(ty, offset))| {
-            (it, Value::within(&self.layouts, ty, &scratch.stack, offset).words)
-        });
+    /// Gives their variables the values of the copies that have changed, if that is allowed.
+    fn copy_back(&mut self, variables: &[Variable], effects: Effects) -> Result<(), Rc<Fault>> {
+        let Some(scratch) = self.probe.other_tasks.as_ref().and_then(|tasks| tasks.get(FIRST_TASK)) else { return Ok(()) };
+        let copy = |&(ty, offset): &(Type, usize)| Value::within(&self.layouts, ty, &scratch.stack, offset);
+        let copies = variables.iter().zip(scratch.outer_variables.iter().map(copy));
         // Compare them all first: two names may stand for one place.
-        let changed: Vec<_> = copies
-            .filter(|(it, words)| self.read(**it).is_some_and(|old| old.words != *words))
-            .collect();
-        for (variable, words) in changed.iter().filter(|_| write) {
+        let changed: Vec<_> = copies.filter(|(it, copy)| self.read(**it).is_some_and(|old| old.words != copy.words)).collect();
+        if changed.is_empty() {
+            return Ok(());
+        } else if effects != Effects::Allowed {
+            return Err(failure(FaultKind::Effect, "this would change a variable"));
+        }
+        // Code that has tested an enum's case goes on to read its payload without looking again.
+        use Event::{Allocation, Arm, Binding, Collection, FieldRead, Instruction};
+        let is_midway = matches!(self.probe.stop.event, Instruction | Arm | Binding | FieldRead | Allocation | Collection);
+        if is_midway && self.probe.is_stopped && changed.iter().any(|(_, copy)| !copy.layout.references.is_empty()) {
+            return Err(failure(FaultKind::Ordinary, "this variable cannot be changed in the middle of a statement; `step` first"));
+        }
+        for (variable, copy) in changed {
             if let Some(task) = self.state.tasks.get_mut(variable.task) {
-                task.stack[variable.offset..][..words.len()].copy_from_slice(words);
+                task.stack[variable.offset..][..copy.words.len()].copy_from_slice(copy.words);
             }
         }
-        !changed.is_empty()
+        Ok(())
     }
 
     /// Between turns, ends an evaluation that is over its budget or has been interrupted.

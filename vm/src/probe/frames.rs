@@ -2,7 +2,6 @@
 //!
 //! A frame that is suspended in a call stands at that call, not after it.
 
-use super::Unedited as _;
 use super::{Place, Variable};
 use crate::Machine;
 use crate::fault::Step;
@@ -106,6 +105,10 @@ impl Machine {
     /// Innermost first. Empty if there is no such task.
     pub fn frames(&self, task: u64) -> impl Iterator<Item = Frame> {
         self.state.tasks.get(task).into_iter().flat_map(|task| self.frames_of(task))
+    }
+
+    pub fn frame_at_depth(&self, task: u64, depth: u64) -> Option<Frame> {
+        self.frames(task).find(|frame| frame.depth <= depth).filter(|frame| frame.depth == depth)
     }
 
     fn frames_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = Frame> + 'a {

@@ -260,6 +260,9 @@ impl Machine {
 
     /// The builtin, host operation or variable that the event of this stop concerns.
     pub fn subject_name(&self) -> Option<Name> {
+        if self.probe.stop.event == Event::Instruction {
+            return Some(crate::code::cell_at(self.state.tasks.current.ip).instr.name().into());
+        }
         let SiteKind::Event { name, event, .. } = self.site_of(&self.probe.stop)? else {
             return None;
         };

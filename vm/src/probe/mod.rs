@@ -215,7 +215,7 @@ impl Machine {
 
     #[inline]
     pub(crate) fn is_announcing(&self) -> bool {
-        self.is_watched() && !self.is_evaluating()
+        (self.is_watched() || self.history.is_recording()) && !self.is_evaluating()
     }
 
     /// Has the scheduler raise an event about the current task, before anything else happens.
@@ -370,22 +370,3 @@ impl Machine {
             .find(|&number| tasks.get(number).is_some_and(|task| task.catches_faults()))
     }
 }
-
-/// What holds of a program that has never been edited.
-#[allow(dead_code)]
-trait Unedited {
-    fn current_span(&self, span: Span) -> Span {
-        span
-    }
-
-    fn edited_between(
-        &self,
-        _: cove_lang::defs::FunctionId,
-        _: cove_lang::defs::Version,
-        _: cove_lang::defs::Version,
-    ) -> bool {
-        false
-    }
-}
-
-impl Unedited for cove_lang::Program {}

@@ -8,10 +8,10 @@
 //! Invariant: a mark that a clause covers is armed, unless the clause is dormant or starts beyond the
 //! horizon; the scheduler arms it again before either stops being so.
 
-use super::Unedited as _;
 use super::{Clause, Place, Stop, TICK};
 use crate::Machine;
 use crate::dispatch::{self, Handler};
+use crate::host::Host;
 use crate::tasks::Edge;
 use cove_lang::Program;
 use cove_lang::event::Event;
@@ -55,7 +55,7 @@ struct Post {
 
 /// A site, or an instruction's own `Instruction` event.
 pub(super) struct Mark {
-    /// Zero for a detour whose callee has not been edited.
+    /// Zero for what never happens, such as a detour whose callee has not been edited.
     pub bit: u64,
     event: Event,
     ordinal: u16,
@@ -77,7 +77,7 @@ impl Charts {
         std::mem::replace(&mut self.marks[mark as usize].is_spent, true)
     }
 
-    fn draw(&mut self, program: &Program, code: &Code, first_id: u32) {
+    fn draw(&mut self, program: &Program, host: &dyn Host, code: &Code, first_id: u32) {
         let (index, first_mark) = (self.charts.len() as u32, self.marks.len() as u32);
         let mark = |event: Event, pc, position: Position| Mark {
             bit: event.bit(),
@@ -96,6 +96,9 @@ impl Charts {
             let (start, mut ordinal) = (self.marks.len() as u32, FIRST_SITE_ORDINAL);
             while let Some((site, number)) = sites.next_if(|(site, _)| site.pc == pc) {
                 let (bit, event, subject) = match &site.kind {
+                    // The later steps of a host operation that is written in Cove are not calls of their own.
+                    SiteKind::Event { event: event @ (Event::HostCall | Event::HostAnswer), name: Some(name), .. }
+                        if host.operation(name).is_some_and(|it| it.public_name.is_none()) => (0, *event, None),
                     SiteKind::Event { event, subject, .. } => {
                         (event.bit(), *event, subject.as_ref())
                     }
@@ -144,7 +147,7 @@ impl Machine {
     fn chart_new_code(&mut self) {
         let (program, charts) = (self.runtime.program.borrow(), &mut self.probe.charts);
         for loaded in &self.code.loaded[charts.charts.len()..] {
-            charts.draw(&program, &loaded.code, loaded.first_id);
+            charts.draw(&program, &*self.host, &loaded.code, loaded.first_id);
         }
     }
 
