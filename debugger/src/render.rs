@@ -148,11 +148,10 @@ impl Painter {
 fn style_of(class: Class) -> Style {
     match class {
         Class::Keyword => AnsiColor::Magenta.on_default(),
-        Class::Text => AnsiColor::Green.on_default(),
-        Class::Number => YELLOW,
+        Class::String => AnsiColor::Green.on_default(),
+        Class::Constant => YELLOW,
         Class::Type => CYAN,
         Class::Comment => DIM,
-        _ => Style::new(),
     }
 }
 
