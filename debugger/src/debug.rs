@@ -19,7 +19,10 @@ pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
     let target = args.target.as_deref().unwrap_or(".");
     let plan = args.launch.load(runtime, Path::new("."), target, &args.arguments)?.plan;
     let debugger = Debugger {
-        front_end: Rc::new(RefCell::new(Pipe { painter: Painter { colour: false, shows_context: false }, last: String::new() })),
+        front_end: Rc::new(RefCell::new(Pipe {
+            painter: Painter { colour: false, shows_context: false },
+            last: String::new(),
+        })),
         policies: args.load.iter().map(|path| path.display().to_string()).collect(),
         grants: Vec::new(),
         console: Console::Streams,
@@ -32,7 +35,11 @@ pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
         return Ok(report(&runtime.program.borrow(), &outcome, None));
     };
     Ok(match program.outcome() {
-        None => out(&format!("the run was halted after {} instruction(s).\n", program.stats().instructions)).map(|()| 0)?,
+        None => out(&format!(
+            "the run was halted after {} instruction(s).\n",
+            program.stats().instructions
+        ))
+        .map(|()| 0)?,
         Some(Outcome::Exited(status)) => *status,
         Some(outcome) => i32::from(!matches!(outcome, Outcome::Finished)),
     })
@@ -46,7 +53,11 @@ struct Pipe {
 impl FrontEnd for Pipe {
     fn receive(&mut self, prompt: Prompt) -> Request {
         let line = std::io::stdin().lock().lines().next().and_then(Result::ok);
-        _ = out(&format!("(cove{}) {}\n", if prompt.is_in_past { " past" } else { "" }, line.as_deref().unwrap_or("")));
+        _ = out(&format!(
+            "(cove{}) {}\n",
+            if prompt.is_in_past { " past" } else { "" },
+            line.as_deref().unwrap_or("")
+        ));
         let Some(line) = line else { return Request::Quit };
         if !line.trim().is_empty() {
             self.last = line;

@@ -37,13 +37,17 @@ impl Launch {
         let program = &mut runtime.program.borrow_mut();
         let target = Target::resolve(program, directory, target)?;
         let options = Options { max_tasks: self.max_tasks, ..options };
-        let plan = Plan::of_target(program, &target, arguments, options, |hosts| self.adjust(hosts))?;
+        let plan =
+            Plan::of_target(program, &target, arguments, options, |hosts| self.adjust(hosts))?;
         Ok(Loaded { target, plan: self.budgeted(plan) })
     }
 
     /// `plan` with the command line's budget for history.
     pub fn budgeted(&self, plan: Plan) -> Plan {
-        Plan { history: self.history.map_or(plan.history, |mebibytes| (mebibytes as usize) << 20), ..plan }
+        Plan {
+            history: self.history.map_or(plan.history, |mebibytes| (mebibytes as usize) << 20),
+            ..plan
+        }
     }
 
     /// `hosts` with the grants and limits of the command line.

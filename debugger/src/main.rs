@@ -25,7 +25,8 @@ const STACK_BYTES: usize = 512 << 20;
 
 fn main() {
     let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
-        let runtime = Runtime::new(Program::new(cove_stdlib::library()), &cove_stdlib::primitives());
+        let runtime =
+            Runtime::new(Program::new(cove_stdlib::library()), &cove_stdlib::primitives());
         let status = dispatch(&runtime).unwrap_or_else(|error| {
             err(&error.render(renderer(&runtime.program.borrow())));
             1

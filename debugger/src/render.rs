@@ -6,7 +6,9 @@
 use anstyle::{AnsiColor, Style};
 use cove_lang::report::printable;
 use cove_lang::syntax::{Class, classify};
-use cove_stdlib::monitor::front_end::{EndView, Ending, FrameView, Listing, NamedValue, Reason, Reply, StopView};
+use cove_stdlib::monitor::front_end::{
+    EndView, Ending, FrameView, Listing, NamedValue, Reason, Reply, StopView,
+};
 
 /// In characters. Beyond it a line of source is cut.
 const LONGEST_LINE: usize = 400;
@@ -29,14 +31,18 @@ impl Painter {
     pub fn reply(self, reply: &Reply) -> String {
         match reply {
             Reply::Message(text) | Reply::Log(text) => self.line(Style::new(), text),
-            Reply::Notice(text) | Reply::Moved(_, text) | Reply::Deleted(_, text) => self.line(YELLOW, text),
+            Reply::Notice(text) | Reply::Moved(_, text) | Reply::Deleted(_, text) => {
+                self.line(YELLOW, text)
+            }
             // A problem may be a compiler's report, which has its own heading.
             Reply::Problem(text) if text.contains("error[") => self.report(text),
             Reply::Problem(text) => format!("{}: {}\n", self.paint(RED, "error"), printable(text)),
             Reply::Report(text) => self.report(text),
             Reply::Stopped(stop) => self.stop(stop),
             Reply::Ended(end) => self.end(end),
-            Reply::Frames(frames) => frames.iter().map(|frame| self.frame(frame, frames.len() > 1)).collect(),
+            Reply::Frames(frames) => {
+                frames.iter().map(|frame| self.frame(frame, frames.len() > 1)).collect()
+            }
             Reply::Listing(listing) => self.listing(listing, true),
             Reply::Values(values) => values.iter().map(|value| self.value(value)).collect(),
             Reply::Rows(rows) => columns(rows),
@@ -58,7 +64,9 @@ impl Painter {
         let mut pieces = text.trim_end().split('\x1b');
         let first = printable(pieces.next().unwrap_or_default());
         let rest = pieces.map(|piece| {
-            let after = piece.strip_prefix('[').map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
+            let after = piece
+                .strip_prefix('[')
+                .map(|it| it.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
             match after.is_some_and(|after| self.colour && after.starts_with('m')) {
                 true => format!("\x1b{}", printable(piece)),
                 false => printable(&format!("\x1b{piece}")),
@@ -71,9 +79,15 @@ impl Painter {
         let is_bad = matches!(stop.reason, Reason::Fault | Reason::Failure);
         let mut text = stop.report.as_deref().map(|report| self.report(report)).unwrap_or_default();
         text += &self.line(if is_bad { RED } else { BOLD }, &stop.headline);
-        text.extend(stop.listing.iter().map(|listing| self.listing(listing, self.shows_context && !is_bad)));
+        text.extend(
+            stop.listing.iter().map(|listing| self.listing(listing, self.shows_context && !is_bad)),
+        );
         for detail in &stop.details {
-            text += &if detail.contains("error[") { self.report(detail) } else { self.line(YELLOW, detail) };
+            text += &if detail.contains("error[") {
+                self.report(detail)
+            } else {
+                self.line(YELLOW, detail)
+            };
         }
         text.extend(stop.displays.iter().map(|value| self.value(value)));
         text
@@ -96,7 +110,9 @@ impl Painter {
         if frame.omitted > 0 {
             text += &self.line(DIM, &format!("... {} more call(s)", frame.omitted));
         }
-        text.extend(frame.spawned.map(|task| self.line(DIM, &format!("task {task} was spawned by"))));
+        text.extend(
+            frame.spawned.map(|task| self.line(DIM, &format!("task {task} was spawned by"))),
+        );
         let style = match frame {
             FrameView { is_library: true, .. } => DIM,
             FrameView { is_selected: true, .. } => BOLD,
@@ -104,23 +120,42 @@ impl Painter {
         };
         let (at, index) = (&frame.location, frame.index);
         let old = if frame.is_outdated { " (old code)" } else { "" };
-        let selected = if frame.is_selected && is_one_of_many && index > 0 { " (selected)" } else { "" };
-        text + &self.line(style, &format!("#{index}  {} at {}:{}:{}{old}{selected}", frame.function, at.name, at.line, at.column))
+        let selected =
+            if frame.is_selected && is_one_of_many && index > 0 { " (selected)" } else { "" };
+        text + &self.line(
+            style,
+            &format!(
+                "#{index}  {} at {}:{}:{}{old}{selected}",
+                frame.function, at.name, at.line, at.column
+            ),
+        )
     }
 
     fn listing(self, listing: &Listing, with_context: bool) -> String {
         let lines = listing.lines.iter().zip(listing.first_line..);
-        let shown = lines.filter(|&(_, number)| with_context || number == listing.location.line).map(|(text, number)| {
-            let pointer = match (number == listing.location.line, listing.marked.contains(&number)) {
-                (true, _) => self.paint(YELLOW.bold(), ">"),
-                (_, true) => self.paint(RED, "*"),
-                _ => " ".into(),
-            };
-            let cut = text.char_indices().nth(LONGEST_LINE).map(|(end, _)| format!("{}…", &text[..end]));
-            let line = format!("{pointer} {} {}", self.paint(DIM, &format!("{number:>4} |")), self.source(cut.as_ref().unwrap_or(text)));
-            format!("{}\n", line.trim_end())
-        });
-        let note = listing.is_outdated.then(|| self.line(YELLOW, "this call is running the text from before an edit"));
+        let shown = lines
+            .filter(|&(_, number)| with_context || number == listing.location.line)
+            .map(|(text, number)| {
+                let pointer =
+                    match (number == listing.location.line, listing.marked.contains(&number)) {
+                        (true, _) => self.paint(YELLOW.bold(), ">"),
+                        (_, true) => self.paint(RED, "*"),
+                        _ => " ".into(),
+                    };
+                let cut = text
+                    .char_indices()
+                    .nth(LONGEST_LINE)
+                    .map(|(end, _)| format!("{}…", &text[..end]));
+                let line = format!(
+                    "{pointer} {} {}",
+                    self.paint(DIM, &format!("{number:>4} |")),
+                    self.source(cut.as_ref().unwrap_or(text))
+                );
+                format!("{}\n", line.trim_end())
+            });
+        let note = listing
+            .is_outdated
+            .then(|| self.line(YELLOW, "this call is running the text from before an edit"));
         shown.chain(note).collect()
     }
 
@@ -140,7 +175,11 @@ impl Painter {
         match value.note.as_str() {
             "error" => format!("{name}: {}\n", self.paint(DIM, &value.text)),
             "" => format!("{name} = {}\n", self.source(&value.text)),
-            note => format!("{name} = {}  {}\n", self.source(&value.text), self.paint(DIM, &format!("({note})"))),
+            note => format!(
+                "{name} = {}  {}\n",
+                self.source(&value.text),
+                self.paint(DIM, &format!("({note})"))
+            ),
         }
     }
 }
@@ -163,7 +202,11 @@ fn columns(rows: &[Vec<String>]) -> String {
     };
     let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
     let line = |row: &Vec<String>| {
-        let cells: Vec<_> = row.iter().zip(&widths).map(|(cell, &width)| format!("{:width$}", printable(cell))).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{:width$}", printable(cell)))
+            .collect();
         format!("{}\n", cells.join("  ").trim_end())
     };
     rows.iter().map(line).collect()

@@ -26,7 +26,12 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(entry: FunctionId, hosts: Config, options: Options, package: Option<Package>) -> Plan {
+    pub fn new(
+        entry: FunctionId,
+        hosts: Config,
+        options: Options,
+        package: Option<Package>,
+    ) -> Plan {
         Plan { entry, arguments: Vec::new(), hosts, options, package, history: DEFAULT_HISTORY }
     }
 
@@ -40,7 +45,12 @@ impl Plan {
     ) -> Result<Plan, Error> {
         let (_, entry) = target.load(program)?;
         let options = Options { max_tasks: options.max_tasks.or(target.run.max_tasks), ..options };
-        let plan = Plan::new(entry, adjust(target.config(arguments.into())), options, Some(target.package.clone()));
+        let plan = Plan::new(
+            entry,
+            adjust(target.config(arguments.into())),
+            options,
+            Some(target.package.clone()),
+        );
         Ok(plan.with_program_arguments(program))
     }
 

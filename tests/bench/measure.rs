@@ -51,7 +51,8 @@ impl Job {
     }
 
     pub fn run(&self) -> Outcome<Timing> {
-        let input = self.input.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from);
+        let input =
+            self.input.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from);
         let start = Instant::now();
         let finished = Command::new(&self.words[0]).args(&self.words[1..]).stdin(input).output()?;
         let time = start.elapsed();
@@ -100,7 +101,11 @@ impl Bench {
     }
 
     /// The best of `runs` runs of each job. They take turns, so a busy spell costs them all alike.
-    pub fn race<const N: usize>(&self, runs: u32, jobs: [Option<Job>; N]) -> Outcome<[Option<Timing>; N]> {
+    pub fn race<const N: usize>(
+        &self,
+        runs: u32,
+        jobs: [Option<Job>; N],
+    ) -> Outcome<[Option<Timing>; N]> {
         let mut best = [const { None::<Timing> }; N];
         for _ in 0..runs {
             for (job, best) in jobs.iter().zip(&mut best) {

@@ -18,7 +18,13 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
     let mut row = |name: &str, size: u32, jobs: [Job; 2]| -> Outcome<Option<String>> {
         let [small, large] = bench.race(bench.runs, jobs.map(Some))?;
         let growth = times(ratio(&large, &small));
-        table.push([name.into(), size.to_string(), milliseconds(&small), milliseconds(&large), growth]);
+        table.push([
+            name.into(),
+            size.to_string(),
+            milliseconds(&small),
+            milliseconds(&large),
+            growth,
+        ]);
         Ok(large.map(|timing| timing.output))
     };
     for &(name, program, size) in RUNS.iter().filter(|(name, ..)| bench.wants(name)) {
@@ -30,7 +36,10 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
     }
     if bench.wants("checking lines") {
         let check = |lines| -> Outcome<Job> {
-            Ok(bench.cove.arg("check").arg(bench.write(&format!("lines{lines}.cove"), &source(lines))?))
+            Ok(bench
+                .cove
+                .arg("check")
+                .arg(bench.write(&format!("lines{lines}.cove"), &source(lines))?))
         };
         row("checking lines", CHECKED_LINES, [check(CHECKED_LINES / 10)?, check(CHECKED_LINES)?])?;
     }
@@ -58,6 +67,8 @@ fn weighTHIS(names: Array<String>, limit: Int) -> Result<Int, Error> {
 }
 
 "#;
-    let part = |n: u32| PART.replace("THIS", &n.to_string()).replace("LAST", &n.saturating_sub(1).to_string());
+    let part = |n: u32| {
+        PART.replace("THIS", &n.to_string()).replace("LAST", &n.saturating_sub(1).to_string())
+    };
     (0..lines / PART.lines().count() as u32).map(part).collect::<String>() + "fn main() {}\n"
 }

@@ -8,12 +8,17 @@ const MORE_RUNS: u32 = 10;
 
 pub fn rows(bench: &Bench) -> Outcome<Table> {
     let mut table = Table::new(&["Job", "Cove", "CPython", "CPython takes"]);
-    let ours = bench.write("hello.cove", "use console\nfn main() { console.println(\"hello\")\n() }\n")?;
+    let ours =
+        bench.write("hello.cove", "use console\nfn main() { console.println(\"hello\")\n() }\n")?;
     let theirs = bench.write("hello.py", "print(\"hello\")\n")?;
     let quit = bench.write("quit.txt", "quit\n")?;
     let python = bench.python.as_ref();
     let rows = [
-        ("one-line run", bench.cove.arg("run").arg(&ours), python.map(|python| python.arg(&theirs))),
+        (
+            "one-line run",
+            bench.cove.arg("run").arg(&ours),
+            python.map(|python| python.arg(&theirs)),
+        ),
         (
             "first stop, then quit",
             bench.cove.arg("debug").arg(&ours).reading(&quit),
@@ -22,7 +27,12 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
     ];
     for (name, cove, python) in rows.into_iter().filter(|(name, ..)| bench.wants(name)) {
         let [cove, python] = bench.race(bench.runs * MORE_RUNS, [Some(cove), python])?;
-        table.push([name.into(), milliseconds(&cove), milliseconds(&python), times(ratio(&python, &cove))]);
+        table.push([
+            name.into(),
+            milliseconds(&cove),
+            milliseconds(&python),
+            times(ratio(&python, &cove)),
+        ]);
     }
     Ok(table)
 }

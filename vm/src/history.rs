@@ -207,10 +207,12 @@ impl Machine {
 
     /// The first operation ahead in the record whose effect would outlast a new future.
     pub fn lasting_effect_ahead(&self) -> Option<&str> {
-        self.history.log.range(self.state.log_position - self.history.forgotten..).find_map(|entry| match entry {
-            Logged::Reply(_, lasting) => lasting.as_deref(),
-            Logged::WakeUps(..) => None,
-        })
+        self.history.log.range(self.state.log_position - self.history.forgotten..).find_map(
+            |entry| match entry {
+                Logged::Reply(_, lasting) => lasting.as_deref(),
+                Logged::WakeUps(..) => None,
+            },
+        )
     }
 
     /// Lets `change` alter the stopped run. In the past that starts a new future, unless the old one

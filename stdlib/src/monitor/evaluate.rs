@@ -107,7 +107,12 @@ struct Surroundings {
 impl Request {
     #[inline]
     fn compile(self, machine: &Machine, watcher: &Context) -> Result<Rc<Compiled>, String> {
-        let key = (self.target, self.text, self.is_condition, self.frame.map(|it| (it.code, it.pc, it.scope)));
+        let key = (
+            self.target,
+            self.text,
+            self.is_condition,
+            self.frame.map(|it| (it.code, it.pc, it.scope)),
+        );
         if let Some(compiled) = watcher.expressions.borrow().compiled.get(&key) {
             return Ok(compiled.clone());
         }
@@ -118,12 +123,20 @@ impl Request {
     }
 }
 
-fn compile(machine: &Machine, frame: Option<Frame>, text: &str, is_condition: bool) -> Result<Compiled, String> {
+fn compile(
+    machine: &Machine,
+    frame: Option<Frame>,
+    text: &str,
+    is_condition: bool,
+) -> Result<Compiled, String> {
     let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
     let surroundings = Surroundings::of(machine, frame, &locals);
     let program = &mut *machine.runtime.program.borrow_mut();
-    let checked = surroundings.check(program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
-    let home = |(name, ty): &(Name, Type)| Some((locals.iter().find(|local| local.name == *name)?.home, *ty));
+    let checked =
+        surroundings.check(program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
+    let home = |(name, ty): &(Name, Type)| {
+        Some((locals.iter().find(|local| local.name == *name)?.home, *ty))
+    };
     Ok(Compiled {
         function: program.instance_of(checked.function, &[]),
         arguments: checked.variables.iter().filter_map(home).collect(),
@@ -133,18 +146,36 @@ fn compile(machine: &Machine, frame: Option<Frame>, text: &str, is_condition: bo
 
 impl Compiled {
     #[inline]
-    fn run<T>(&self, machine: &mut Machine, frame: Option<Frame>, effects: Effects, read: impl FnOnce(Value) -> T) -> Result<T, Rc<Fault>> {
-        let variables: Vec<_> = self.arguments.iter().filter_map(|&(home, ty)| machine.variable_at(frame.as_ref()?, home, ty)).collect();
+    fn run<T>(
+        &self,
+        machine: &mut Machine,
+        frame: Option<Frame>,
+        effects: Effects,
+        read: impl FnOnce(Value) -> T,
+    ) -> Result<T, Rc<Fault>> {
+        let variables: Vec<_> = self
+            .arguments
+            .iter()
+            .filter_map(|&(home, ty)| machine.variable_at(frame.as_ref()?, home, ty))
+            .collect();
         machine.evaluate(self.function, &variables, effects, read)
     }
 }
 
 /// Gives a mirror. Only text that turns out to have effects counts as a change of the run.
-fn evaluate(machine: &mut Machine, frame: Option<Frame>, compiled: &Compiled, budget: u64, with_effects: bool) -> Result<u64, String> {
+fn evaluate(
+    machine: &mut Machine,
+    frame: Option<Frame>,
+    compiled: &Compiled,
+    budget: u64,
+    with_effects: bool,
+) -> Result<u64, String> {
     let copy = |value: Value| (value.layout.ty, value.words.to_vec());
     let (ty, words) = match compiled.run(machine, frame, Effects::Refused { budget }, copy) {
         Err(fault) if with_effects && fault.kind == FaultKind::Effect => {
-            super::history::change(machine, |machine| compiled.run(machine, frame, Effects::Allowed, copy))?
+            super::history::change(machine, |machine| {
+                compiled.run(machine, frame, Effects::Allowed, copy)
+            })?
         }
         outcome => outcome,
     }
@@ -153,7 +184,9 @@ fn evaluate(machine: &mut Machine, frame: Option<Frame>, compiled: &Compiled, bu
     let value = machine.mirrored(mirror).filter(|_| compiled.can_fail);
     match value.map(|value| (value, machine.label(value))) {
         None => Ok(mirror.word()),
-        Some((_, case)) if case == "Ok" || case == "Some" => Ok(machine.part(mirror, 0).map_or(mirror, |part| part.value).word()),
+        Some((_, case)) if case == "Ok" || case == "Some" => {
+            Ok(machine.part(mirror, 0).map_or(mirror, |part| part.value).word())
+        }
         Some((failure, _)) => {
             let mut text = String::from("`?` met ");
             _ = cove_vm::value::render(&machine.layouts, failure, &mut text);
@@ -164,9 +197,16 @@ fn evaluate(machine: &mut Machine, frame: Option<Frame>, compiled: &Compiled, bu
 
 fn complaint(machine: &Machine, fault: &Fault) -> String {
     let sources = &machine.runtime.program.borrow().sources;
-    let place = fault.trace.iter().find(|step| !sources[step.span.source].name.starts_with(EXPRESSION));
-    let place = place.map(|step| format!(" (in {} at {})", step.function, sources.place(step.span))).unwrap_or_default();
-    let hint = if fault.kind == FaultKind::Effect { "; only `set` and `call` may have effects" } else { "" };
+    let place =
+        fault.trace.iter().find(|step| !sources[step.span.source].name.starts_with(EXPRESSION));
+    let place = place
+        .map(|step| format!(" (in {} at {})", step.function, sources.place(step.span)))
+        .unwrap_or_default();
+    let hint = if fault.kind == FaultKind::Effect {
+        "; only `set` and `call` may have effects"
+    } else {
+        ""
+    };
     format!("{}{place}{hint}", fault.message)
 }
 
@@ -189,26 +229,49 @@ impl Surroundings {
         };
         // The library's code is compiled on the understanding that nobody changes its variables.
         let access = if frame.is_library { Variable::ReadOnly } else { Variable::Writable };
-        let mut variables: Vec<_> = locals.iter().map(|local| (local.name.clone(), access(local.variable.ty))).collect();
+        let mut variables: Vec<_> =
+            locals.iter().map(|local| (local.name.clone(), access(local.variable.ty))).collect();
         let function = program.lowered.routines[frame.routine].function;
         let outer = program.variables_at(function, frame.version, frame.span);
-        variables.extend(outer.into_iter().filter(|(_, variable)| *variable == Variable::NotCaptured));
-        Surroundings::within(program, function, program.lowered.instances[frame.instance].type_args.clone(), variables)
+        variables
+            .extend(outer.into_iter().filter(|(_, variable)| *variable == Variable::NotCaptured));
+        Surroundings::within(
+            program,
+            function,
+            program.lowered.instances[frame.instance].type_args.clone(),
+            variables,
+        )
     }
 
-    fn within(program: &Program, function: FunctionId, type_args: Vec<Type>, variables: Vec<(Name, Variable)>) -> Surroundings {
+    fn within(
+        program: &Program,
+        function: FunctionId,
+        type_args: Vec<Type>,
+        variables: Vec<(Name, Variable)>,
+    ) -> Surroundings {
         let function = &program.defs.functions[function];
-        let type_args = function.generics.iter().map(|generic| generic.name.clone()).zip(type_args).collect();
+        let type_args =
+            function.generics.iter().map(|generic| generic.name.clone()).zip(type_args).collect();
         Surroundings { module: function.module, type_args, variables }
     }
 
-    fn check(&self, program: &mut Program, text: &str, is_condition: bool) -> Result<CheckedSnippet, Vec<Diagnostic>> {
+    fn check(
+        &self,
+        program: &mut Program,
+        text: &str,
+        is_condition: bool,
+    ) -> Result<CheckedSnippet, Vec<Diagnostic>> {
         let source = program.sources.push(Source::new(EXPRESSION.into(), None, text));
         program.check_snippet(&Snippet {
             source,
             module: self.module,
             type_args: &self.type_args,
-            variables: &|name| self.variables.iter().find(|(other, _)| &**other == name).map(|(_, variable)| *variable),
+            variables: &|name| {
+                self.variables
+                    .iter()
+                    .find(|(other, _)| &**other == name)
+                    .map(|(_, variable)| *variable)
+            },
             expected: is_condition.then_some(Type::BOOL),
             sees_through: true,
             keeps_bindings: false,
@@ -217,9 +280,16 @@ impl Surroundings {
 }
 
 /// Checks text for a statement that may never have run.
-fn check_at(program: &mut Program, span: Span, text: &str, is_condition: bool) -> Result<(), String> {
+fn check_at(
+    program: &mut Program,
+    span: Span,
+    text: &str,
+    is_condition: bool,
+) -> Result<(), String> {
     let around = |&id: &FunctionId| program.defs.functions[id].span.contains(span);
-    let Some(function) = functions_in(program, span.source).into_iter().find(around) else { return Ok(()) };
+    let Some(function) = functions_in(program, span.source).into_iter().find(around) else {
+        return Ok(());
+    };
     // What a type parameter will stand for is not known yet, and `Any` fits whatever is done with it.
     let unknowns = vec![Type::ANY; program.defs.functions[function].generics.len()];
     let mut variables = program.variables_at(function, program.version(), span);
@@ -229,7 +299,9 @@ fn check_at(program: &mut Program, span: Span, text: &str, is_condition: bool) -
         }
     }
     let is_generic = !unknowns.is_empty();
-    let errors = Surroundings::within(program, function, unknowns, variables).check(program, text, is_condition).err();
+    let errors = Surroundings::within(program, function, unknowns, variables)
+        .check(program, text, is_condition)
+        .err();
     let is_sure = |error: &Diagnostic| !is_generic || !error.code.ends_with("unsatisfied_bound");
     errors.into_iter().flatten().find(is_sure).map_or(Ok(()), |error| Err(summary(&error)))
 }
@@ -241,12 +313,19 @@ fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> 
     let surroundings = Surroundings::of(machine, frame, &locals);
     let program = &mut *machine.runtime.program.borrow_mut();
     let before = text.trim_end_matches(is_name).strip_suffix('.');
-    let path = before.map_or("", |before| &before[before.trim_end_matches(|it| is_name(it) || it == '.').len()..]);
-    let mut names: Vec<_> = program.completions(surroundings.module, path).into_iter().map(|it| it.name).collect();
+    let path = before.map_or("", |before| {
+        &before[before.trim_end_matches(|it| is_name(it) || it == '.').len()..]
+    });
+    let mut names: Vec<_> =
+        program.completions(surroundings.module, path).into_iter().map(|it| it.name).collect();
     if before.is_none() {
         names.extend(locals.into_iter().map(|local| local.name));
     } else if let Ok(owner) = surroundings.check(program, path, false) {
-        names = program.members(surroundings.module, owner.value).into_iter().map(|it| it.name).collect();
+        names = program
+            .members(surroundings.module, owner.value)
+            .into_iter()
+            .map(|it| it.name)
+            .collect();
     }
     names.iter().map(Name::to_string).collect()
 }

@@ -14,7 +14,9 @@ pub(crate) fn event_source() -> String {
         let names: Vec<_> = events.iter().map(|event| format!("`{}`", event.name())).collect();
         let bits = events.iter().fold(0, |bits, event| bits | event.bit());
         let (names, category) = (names.join(", "), events[0].category());
-        text += &format!("  /// {names}.\n  export fn {category}() -> Mask {{ Mask.ofBits({bits:#x}) }}\n\n");
+        text += &format!(
+            "  /// {names}.\n  export fn {category}() -> Mask {{ Mask.ofBits({bits:#x}) }}\n\n"
+        );
     }
     format!("{}\n}}\n", text.trim_end())
 }

@@ -92,11 +92,16 @@ impl FrameWords {
     }
 
     /// Or why its variables cannot be had.
-    pub fn live<'a>(self, call: &mut Call) -> Result<Result<(&'a mut Machine, Option<Frame>), String>, Halt> {
+    pub fn live<'a>(
+        self,
+        call: &mut Call,
+    ) -> Result<Result<(&'a mut Machine, Option<Frame>), String>, Halt> {
         let machine = self.target.machine(call)?;
         Ok(match self.frame {
             Some(_) if machine.epoch() != self.epoch => Err(MOVED_ON.into()),
-            Some(frame) if frame.base.is_none() => Err("this frame is only remembered from when a task was spawned".into()),
+            Some(frame) if frame.base.is_none() => {
+                Err("this frame is only remembered from when a task was spawned".into())
+            }
             frame => Ok((machine, frame)),
         })
     }
@@ -133,8 +138,23 @@ impl Give for FrameWords {
 
 impl Take<'_> for FrameWords {
     fn take(value: Value) -> FrameWords {
-        let &[target, epoch, task, depth, code, pc, scope, base, instance, version, routine, is_library, is_outdated, source, range] =
-            value.words
+        let &[
+            target,
+            epoch,
+            task,
+            depth,
+            code,
+            pc,
+            scope,
+            base,
+            instance,
+            version,
+            routine,
+            is_library,
+            is_outdated,
+            source,
+            range,
+        ] = value.words
         else {
             unreachable!("this follows the declaration of `Frame`")
         };

@@ -4,9 +4,9 @@
 //! Values cross by the names of their fields and cases.
 
 use super::Context;
+use crate::Plan;
 use crate::hosts::{Config, Console, flush_console};
 use crate::package::Error;
-use crate::Plan;
 use cove_lang::layout::Shape;
 use cove_vm::host::Data;
 use cove_vm::native::{Call, Give, Out, Value};
@@ -43,13 +43,24 @@ pub struct Debugger {
 
 impl Debugger {
     /// A machine that will serve the front end with a session on `target`, which becomes its target 0.
-    pub fn start(&self, runtime: &Rc<Runtime>, target: Box<Machine>) -> Result<Box<Machine>, Error> {
+    pub fn start(
+        &self,
+        runtime: &Rc<Runtime>,
+        target: Box<Machine>,
+    ) -> Result<Box<Machine>, Error> {
         let debugged = &Context::of(&target).plan;
-        let own = debugged.package.as_ref().map(|package| package.policy_files()).transpose()?.unwrap_or_default();
-        let files = own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
+        let own = debugged
+            .package
+            .as_ref()
+            .map(|package| package.policy_files())
+            .transpose()?
+            .unwrap_or_default();
+        let files =
+            own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
         let mut program = runtime.program.borrow_mut();
         let is_test = program.defs.functions[debugged.entry].is_test;
-        let entry = program.library_function("std.debug.serve").expect("the library has a debugger");
+        let entry =
+            program.library_function("std.debug.serve").expect("the library has a debugger");
         drop(program);
         let hosts = Config {
             granted: self.grants.iter().cloned().chain(["console".into()]).collect(),
@@ -58,8 +69,16 @@ impl Debugger {
             ..Config::default()
         };
         let options = Options { stress_gc: false, schedule_seed: None, max_tasks: None };
-        let arguments = vec![Data::List(vec![Data::Int(0)]), Data::List(files.map(Data::Text).collect()), Data::Bool(is_test)];
-        let plan = Plan { arguments, history: debugged.history, ..Plan::new(entry, hosts, options, debugged.package.clone()) };
+        let arguments = vec![
+            Data::List(vec![Data::Int(0)]),
+            Data::List(files.map(Data::Text).collect()),
+            Data::Bool(is_test),
+        ];
+        let plan = Plan {
+            arguments,
+            history: debugged.history,
+            ..Plan::new(entry, hosts, options, debugged.package.clone())
+        };
         let mut machine = plan.start(runtime)?;
         let context = Context::of(&machine);
         context.colour.set(self.colour);
@@ -83,14 +102,17 @@ primitives! { FRONT_END, call;
 /// Whatever passes now takes none of the program's time, and comes after all that it has written.
 fn front_end(call: &mut Call) -> Result<Rc<RefCell<dyn FrontEnd>>, Halt> {
     let front_end = Context::of(call.machine).front_end.borrow().clone();
-    let front_end = front_end.filter(|_| !call.machine.is_evaluating()).ok_or_else(|| Halt::fault("there is no front end here"))?;
+    let front_end = front_end
+        .filter(|_| !call.machine.is_evaluating())
+        .ok_or_else(|| Halt::fault("there is no front end here"))?;
     call.machine.rest_targets();
     _ = flush_console();
     Ok(front_end)
 }
 
 fn decode<T: DeserializeOwned>(layouts: &Layouts, value: Value) -> Result<T, Halt> {
-    serde_json::from_value(to_json(layouts, value)).map_err(|error| Halt::fault(format!("the front end cannot read this: {error}")))
+    serde_json::from_value(to_json(layouts, value))
+        .map_err(|error| Halt::fault(format!("the front end cannot read this: {error}")))
 }
 
 /// In the shapes that serde gives to structs, options and enums.
@@ -100,14 +122,25 @@ fn to_json(layouts: &Layouts, value: Value) -> Json {
         Shape::Bool => value.get::<bool>().into(),
         Shape::Int => value.get::<i64>().into(),
         Shape::String => value.get::<&str>().into(),
-        Shape::Struct(record) => record.fields.iter().map(|it| (&*it.name, part(it.ty, value.words, it.offset as usize))).collect(),
+        Shape::Struct(record) => record
+            .fields
+            .iter()
+            .map(|it| (&*it.name, part(it.ty, value.words, it.offset as usize)))
+            .collect(),
         &Shape::Array(element) => {
-            let (array, width) = (value.get::<cove_vm::heap::Array>(), layouts.get(element).words as usize);
-            (0..array.len()).map(|index| part(element, array.elements(width), index * width)).collect()
+            let (array, width) =
+                (value.get::<cove_vm::heap::Array>(), layouts.get(element).words as usize);
+            (0..array.len())
+                .map(|index| part(element, array.elements(width), index * width))
+                .collect()
         }
         Shape::Enum(choice) => {
             let case = &choice.cases[value.words[0] as usize];
-            let mut payload: Vec<_> = case.payload.iter().map(|it| part(it.ty, value.words, it.offset as usize)).collect();
+            let mut payload: Vec<_> = case
+                .payload
+                .iter()
+                .map(|it| part(it.ty, value.words, it.offset as usize))
+                .collect();
             match (is_option(&value.layout.shape), payload.len()) {
                 (true, _) => payload.pop().unwrap_or_default(),
                 (_, 0) => (*case.name).into(),
@@ -129,25 +162,39 @@ struct Encoded(Json);
 impl Give for Encoded {
     fn give(self, out: &mut Out) -> Result<(), Halt> {
         match (self.0, &out.layout.shape) {
-            (json, shape) if is_option(shape) => Some(json).filter(|it| !it.is_null()).map(Encoded).give(out),
+            (json, shape) if is_option(shape) => {
+                Some(json).filter(|it| !it.is_null()).map(Encoded).give(out)
+            }
             (Json::Bool(value), Shape::Bool) => value.give(out),
             (Json::Number(value), Shape::Int) => value.as_i64().unwrap_or(i64::MAX).give(out),
             (Json::String(text), Shape::String) => text.give(out),
-            (Json::Array(elements), Shape::Array(_)) => out.elements(elements.into_iter().map(Encoded)),
-            (Json::Object(mut fields), Shape::Struct(record)) => record.fields.iter().enumerate().try_for_each(|(index, field)| {
-                out.field(index, Encoded(fields.remove(&*field.name).unwrap_or_default()))
-            }),
+            (Json::Array(elements), Shape::Array(_)) => {
+                out.elements(elements.into_iter().map(Encoded))
+            }
+            (Json::Object(mut fields), Shape::Struct(record)) => {
+                record.fields.iter().enumerate().try_for_each(|(index, field)| {
+                    out.field(index, Encoded(fields.remove(&*field.name).unwrap_or_default()))
+                })
+            }
             (json, Shape::Enum(choice)) => {
                 let (name, payload) = match json {
                     Json::String(name) => (name, Json::Null),
                     Json::Object(one) => one.into_iter().next().unwrap_or_default(),
                     _ => return Err(out.misfit()),
                 };
-                let case = choice.cases.iter().position(|case| *case.name == name).ok_or_else(|| out.misfit())?;
+                let case = choice
+                    .cases
+                    .iter()
+                    .position(|case| *case.name == name)
+                    .ok_or_else(|| out.misfit())?;
                 out.words[0] = case as u64;
                 (0..choice.cases[case].payload.len()).try_for_each(|index| {
                     let only = choice.cases[case].payload.len() == 1;
-                    out.payload(case, index, Encoded(if only { payload.clone() } else { payload[index].clone() }))
+                    out.payload(
+                        case,
+                        index,
+                        Encoded(if only { payload.clone() } else { payload[index].clone() }),
+                    )
                 })
             }
             _ => Err(out.misfit()),

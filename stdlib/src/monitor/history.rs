@@ -32,10 +32,15 @@ primitives! { HISTORY, call;
 }
 
 fn refusal(operation: &str) -> String {
-    format!("the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone")
+    format!(
+        "the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone"
+    )
 }
 
-pub(super) fn change<T>(machine: &mut Machine, change: impl FnOnce(&mut Machine) -> T) -> Result<T, String> {
+pub(super) fn change<T>(
+    machine: &mut Machine,
+    change: impl FnOnce(&mut Machine) -> T,
+) -> Result<T, String> {
     machine.change(change).map_err(|operation| refusal(&operation))
 }
 
@@ -48,11 +53,18 @@ fn reload(machine: &Machine, watcher: &Context) -> Result<Vec<String>, String> {
     let (Some(package), Some(id)) = (&context.plan.package, context.package(program)) else {
         return Err("this program has no files to reload".into());
     };
-    let has_policies = program.modules(id).iter().any(|&it| program.defs.modules[it].name.starts_with('.'));
-    let sources = package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
+    let has_policies =
+        program.modules(id).iter().any(|&it| program.defs.modules[it].name.starts_with('.'));
+    let sources =
+        package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
     let edit = sources.and_then(|sources| program.reload(id, &sources).map_err(Error::Diagnostics));
     let edit = edit.map_err(|error| watcher.explain(program, &error))?;
-    Ok(edit.changed.iter().chain(&edit.added).map(|&id: &FunctionId| program.function_name(id)).collect())
+    Ok(edit
+        .changed
+        .iter()
+        .chain(&edit.added)
+        .map(|&id: &FunctionId| program.function_name(id))
+        .collect())
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.

@@ -70,7 +70,11 @@ impl Context {
     /// The machine was started from a [`Plan`].
     #[inline]
     pub fn of(machine: &Machine) -> Rc<Context> {
-        machine.context.clone().and_then(|context| context.downcast().ok()).expect("every plan gives its machine a context")
+        machine
+            .context
+            .clone()
+            .and_then(|context| context.downcast().ok())
+            .expect("every plan gives its machine a context")
     }
 
     /// The package of the entry, unless that is the library's.
@@ -114,12 +118,18 @@ impl Target {
     /// For what may be done only while the program stands where it stood at `epoch`.
     #[inline]
     fn still_at<'a>(self, epoch: u64, call: &mut Call) -> Result<&'a mut Machine, Halt> {
-        Some(self.machine(call)?).filter(|machine| machine.epoch() == epoch).ok_or_else(|| Halt::fault(MOVED_ON))
+        Some(self.machine(call)?)
+            .filter(|machine| machine.epoch() == epoch)
+            .ok_or_else(|| Halt::fault(MOVED_ON))
     }
 
     /// For what changes the target, which an evaluation in its watcher may not.
     fn to_change<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
-        if call.machine.is_evaluating() { Err(Halt::fault("an evaluation cannot change a target")) } else { self.machine(call) }
+        if call.machine.is_evaluating() {
+            Err(Halt::fault("an evaluation cannot change a target"))
+        } else {
+            self.machine(call)
+        }
     }
 }
 

@@ -49,19 +49,33 @@ primitives! { POLICIES, call;
 }
 
 /// A policy is a package of its own, unless it imports modules of the program's.
-fn load(program: &mut Program, watcher: &Context, debugged: &Context, file: &str) -> Result<Vec<Command>, Error> {
+fn load(
+    program: &mut Program,
+    watcher: &Context,
+    debugged: &Context,
+    file: &str,
+) -> Result<Vec<Command>, Error> {
     let path = absolute(Path::new(file))?;
     let root = watcher.plan.package.as_ref().map(|package| &*package.root);
-    let is_allowed = watcher.front_end.borrow().is_some() || root.is_some_and(|root| path.canonicalize().is_ok_and(|it| it.starts_with(root)));
+    let is_allowed = watcher.front_end.borrow().is_some()
+        || root.is_some_and(|root| path.canonicalize().is_ok_and(|it| it.starts_with(root)));
     if !is_allowed || path.extension().is_none_or(|extension| extension != "cove") {
-        return Err(Error::Message(format!("`{file}` is not a `.cove` file that can be loaded from here")));
+        return Err(Error::Message(format!(
+            "`{file}` is not a `.cove` file that can be loaded from here"
+        )));
     }
-    let name: cove_lang::Name = format!(".cove.{}", path.file_stem().unwrap_or_default().to_string_lossy()).into();
-    let policy = ModuleSources { name: name.clone(), files: vec![add_source(program, root.unwrap_or(Path::new("")), &path)?] };
+    let name: cove_lang::Name =
+        format!(".cove.{}", path.file_stem().unwrap_or_default().to_string_lossy()).into();
+    let policy = ModuleSources {
+        name: name.clone(),
+        files: vec![add_source(program, root.unwrap_or(Path::new("")), &path)?],
+    };
     let mut sources = PackageSources { modules: vec![policy], entries: Vec::new() };
     let mut checked = Checked::new(program, sources.clone());
     let lacks_module = |error: &Error| matches!(error, Error::Diagnostics(all) if all.iter().any(|it| it.code.ends_with("unknown_use")));
-    let may_import = checked.as_ref().map_or_else(lacks_module, |it| it.diagnostics.iter().any(|it| it.code.ends_with("unchecked_host")));
+    let may_import = checked.as_ref().map_or_else(lacks_module, |it| {
+        it.diagnostics.iter().any(|it| it.code.ends_with("unchecked_host"))
+    });
     if let Some(package) = debugged.plan.package.as_ref().filter(|_| may_import) {
         sources.modules.extend(package.read(program, Policies::Excluded)?.modules);
         checked = Checked::new(program, sources);
@@ -76,7 +90,9 @@ fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Comm
     let is_session = |param: &Param| {
         let TypeKind::Named(id, _) = program.types.kind(param.ty) else { return false };
         let def = &program.defs.types[*id];
-        param.is_var && &*def.name == "Session" && &*program.defs.modules[def.module].name == "std.debug"
+        param.is_var
+            && &*def.name == "Session"
+            && &*program.defs.modules[def.module].name == "std.debug"
     };
     let mut found = Vec::new();
     for id in program.functions(module) {
@@ -84,10 +100,19 @@ fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Comm
         let Some((first, others)) = function.params.split_first() else { continue };
         let is_readable = |param: &Param| reader(param).is_some();
         let can_be_typed = others.iter().all(is_readable) && function.generics.is_empty();
-        if function.exported && function.owner == Owner::Module && is_session(first) && can_be_typed {
-            let parameters = others.iter().map(|it| (it.name.to_string(), program.type_name(it.ty), it.has_default));
+        if function.exported && function.owner == Owner::Module && is_session(first) && can_be_typed
+        {
+            let parameters = others
+                .iter()
+                .map(|it| (it.name.to_string(), program.type_name(it.ty), it.has_default));
             let doc = function.doc.clone().unwrap_or_default();
-            found.push((function.name.to_string(), doc, parameters.collect(), file.map(String::from), id.0.into()));
+            found.push((
+                function.name.to_string(),
+                doc,
+                parameters.collect(),
+                file.map(String::from),
+                id.0.into(),
+            ));
         }
     }
     found
@@ -105,12 +130,21 @@ fn reader(param: &Param) -> Option<&'static str> {
 }
 
 /// Has the compiler write the call, so that defaults and every kind of result are its business.
-fn make_call(program: &mut Program, id: FunctionId, count: usize, invocation: Type) -> Result<InstanceId, String> {
+fn make_call(
+    program: &mut Program,
+    id: FunctionId,
+    count: usize,
+    invocation: Type,
+) -> Result<InstanceId, String> {
     let function = program.defs.functions.get(id).ok_or("there is no such command")?;
     let readers = function.params.iter().skip(1).take(count).filter_map(reader);
-    let arguments: String = readers.enumerate().map(|(index, reader)| format!(", it_.{reader}({index})")).collect();
+    let arguments: String =
+        readers.enumerate().map(|(index, reader)| format!(", it_.{reader}({index})")).collect();
     let wait = if function.is_async { ".await()" } else { "" };
-    let (text, module) = (format!("it_.outcome({}(var it_.subject{arguments}){wait})", function.name), function.module);
+    let (text, module) = (
+        format!("it_.outcome({}(var it_.subject{arguments}){wait})", function.name),
+        function.module,
+    );
     let snippet = Snippet {
         source: program.sources.push(Source::new("std/<command>".into(), None, &text)),
         module,
@@ -120,7 +154,8 @@ fn make_call(program: &mut Program, id: FunctionId, count: usize, invocation: Ty
         sees_through: false,
         keeps_bindings: false,
     };
-    let call = program.check_snippet(&snippet).map_err(|errors| errors[0].message.clone())?.function;
+    let call =
+        program.check_snippet(&snippet).map_err(|errors| errors[0].message.clone())?.function;
     // It is the library's, so that stepping through a policy passes over it.
     program.defs.functions[call].module = program.library_module("std.debug").unwrap_or(module);
     Ok(program.instance_of(call, &[]))

@@ -90,18 +90,21 @@ primitives! { SOURCES, call;
 
 /// Embedded in the binary, or made up for it.
 pub fn is_library(source: &Source) -> bool {
-    source.path.is_none() && ["builtin/", "hosts/", "std/"].iter().any(|folder| source.name.starts_with(folder))
+    source.path.is_none()
+        && ["builtin/", "hosts/", "std/"].iter().any(|folder| source.name.starts_with(folder))
 }
 
 /// Asks about the source that the first argument names. An event with no place has none.
 fn ask<T: Default>(call: &Call, question: impl FnOnce(&Program, SourceId, &Source) -> T) -> T {
-    let (program, id) = (call.machine.runtime.program.borrow(), SourceId(call.take::<u64>(0) as u32));
+    let (program, id) =
+        (call.machine.runtime.program.borrow(), SourceId(call.take::<u64>(0) as u32));
     program.sources.get(id).map(|source| question(&program, id, source)).unwrap_or_default()
 }
 
 /// Those with bodies, in source order.
 pub(super) fn functions_in(program: &Program, source: SourceId) -> Vec<FunctionId> {
-    let declared = program.defs.functions.iter().filter(|(_, it)| it.span.source == source && it.has_body);
+    let declared =
+        program.defs.functions.iter().filter(|(_, it)| it.span.source == source && it.has_body);
     let mut found: Vec<_> = declared.map(|(id, function)| (function.span, id)).collect();
     found.sort();
     found.dedup_by_key(|&mut (span, _)| span);
@@ -109,7 +112,10 @@ pub(super) fn functions_in(program: &Program, source: SourceId) -> Vec<FunctionI
 }
 
 /// Each is a `std.monitor.Statement`.
-fn statements(program: &mut Program, function: FunctionId) -> Vec<(SpanWords, SpanWords, usize, bool)> {
+fn statements(
+    program: &mut Program,
+    function: FunctionId,
+) -> Vec<(SpanWords, SpanWords, usize, bool)> {
     let Ok(body) = program.body(function, program.version()) else { return Vec::new() };
     let mut loops = BTreeSet::new();
     Part::Block(&body.block).walk(&mut |part| match part {
@@ -118,11 +124,16 @@ fn statements(program: &mut Program, function: FunctionId) -> Vec<(SpanWords, Sp
         }
         _ => {}
     });
-    let closures: Vec<Span> = body.lambdas.iter().map(|(_, lambda)| program.current_span(lambda.span)).collect();
-    let depths: Vec<usize> = closures.iter().map(|&inner| closures.iter().filter(|it| it.contains(inner)).count()).collect();
+    let closures: Vec<Span> =
+        body.lambdas.iter().map(|(_, lambda)| program.current_span(lambda.span)).collect();
+    let depths: Vec<usize> = closures
+        .iter()
+        .map(|&inner| closures.iter().filter(|it| it.contains(inner)).count())
+        .collect();
     let whole = program.defs.functions[function].span;
     let describe = |place: cove_lang::StatementPlace| {
-        let (home, depth) = place.lambda.map_or((whole, 0), |id| (closures[id.0 as usize], depths[id.0 as usize]));
+        let (home, depth) =
+            place.lambda.map_or((whole, 0), |id| (closures[id.0 as usize], depths[id.0 as usize]));
         (place.span.into(), home.into(), depth, loops.contains(&place.span))
     };
     program.statements(function).into_iter().map(describe).collect()
@@ -135,7 +146,11 @@ pub(super) struct SpanWords(pub [u64; 2]);
 impl SpanWords {
     pub fn span(self) -> Option<Span> {
         let [source, range] = self.0;
-        Some(Span { source: SourceId(source.try_into().ok()?), start: (range >> 32) as u32, end: range as u32 })
+        Some(Span {
+            source: SourceId(source.try_into().ok()?),
+            start: (range >> 32) as u32,
+            end: range as u32,
+        })
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) const NEXT: Primitives = &[("std.monitor.Target.next", next)];
 fn next(call: &mut Call) -> Result<(), Halt> {
     let (target, mask) = (Target(call.first[0] as usize), Array(Object::at(call.rest[0])));
     let machine = target.machine(call)?;
-    let machine = call.machine.advance(machine, Clause::from_words(mask.elements(Clause::WORDS)))?;
+    let machine =
+        call.machine.advance(machine, Clause::from_words(mask.elements(Clause::WORDS)))?;
     let result = call.result_words();
     match machine.slots() {
         Some(slots) => {
@@ -119,16 +120,33 @@ fn adopt(
 
 fn calling_directory(machine: &Machine) -> Option<PathBuf> {
     let caller = machine.frames(machine.current_task()).find(|frame| !frame.is_library)?;
-    Some(machine.runtime.program.borrow().sources[caller.span.source].path.as_ref()?.parent()?.into())
+    Some(
+        machine.runtime.program.borrow().sources[caller.span.source]
+            .path
+            .as_ref()?
+            .parent()?
+            .into(),
+    )
 }
 
 /// Opens nothing outside the loader's own package, since a source file can be quoted in an error.
-fn open(program: &mut Program, loader: &Plan, directory: Option<PathBuf>, name: &str, arguments: &[String]) -> Result<Plan, Error> {
-    let outside = || Error::Message(format!("`{name}` is neither a run nor a source file of this package"));
+fn open(
+    program: &mut Program,
+    loader: &Plan,
+    directory: Option<PathBuf>,
+    name: &str,
+    arguments: &[String],
+) -> Result<Plan, Error> {
+    let outside =
+        || Error::Message(format!("`{name}` is neither a run nor a source file of this package"));
     let root = &loader.package.as_ref().ok_or_else(outside)?.root;
-    let holds = |directory: &Path| directory.join(name).canonicalize().is_ok_and(|path| path.starts_with(root));
+    let holds = |directory: &Path| {
+        directory.join(name).canonicalize().is_ok_and(|path| path.starts_with(root))
+    };
     let directory = match name.ends_with(".cove") {
-        true => directory.into_iter().chain([root.clone()]).find(|it| holds(it)).ok_or_else(outside)?,
+        true => {
+            directory.into_iter().chain([root.clone()]).find(|it| holds(it)).ok_or_else(outside)?
+        }
         false => root.clone(),
     };
     let target = package::Target::resolve(program, &directory, name)?;
@@ -142,9 +160,14 @@ fn open(program: &mut Program, loader: &Plan, directory: Option<PathBuf>, name: 
 
 fn load(program: &mut Program, loader: &Plan, text: &str) -> Result<Plan, Error> {
     let files = vec![program.sources.push(Source::new("main.cove".into(), None, text))];
-    let sources = PackageSources { modules: vec![ModuleSources { name: "main".into(), files }], entries: vec!["main.main".into()] };
+    let sources = PackageSources {
+        modules: vec![ModuleSources { name: "main".into(), files }],
+        entries: vec!["main.main".into()],
+    };
     let package = Checked::new(program, sources)?.id;
-    let entry = program.function(package, "main", "main").ok_or_else(|| Error::Message("the program has no function `main`".into()))?;
+    let entry = program
+        .function(package, "main", "main")
+        .ok_or_else(|| Error::Message("the program has no function `main`".into()))?;
     let hosts = loader.hosts.for_child(&DEFAULT_GRANTS.map(String::from), Vec::new());
     Ok(Plan::new(entry, hosts, loader.options, None).with_program_arguments(program))
 }

@@ -67,7 +67,11 @@ primitives! { VALUES, call;
 #[inline]
 fn mirrored<'a>(call: &mut Call) -> Result<(&'a Machine, Value<'a>), Halt> {
     let machine = &*call.take::<Target>(0).machine(call)?;
-    let expired = || Halt::fault("this value has expired: the program has moved on since it was read; `keep` makes a copy that lasts");
+    let expired = || {
+        Halt::fault(
+            "this value has expired: the program has moved on since it was read; `keep` makes a copy that lasts",
+        )
+    };
     Ok((machine, machine.mirrored(MirrorKey::from_word(call.take(1))).ok_or_else(expired)?))
 }
 

@@ -3,8 +3,8 @@
 use cove_lang::Program;
 use cove_lang::defs::{Origin, Owner};
 use cove_lang::lower::is_instruction;
-use cove_stdlib::primitives;
 use cove_stdlib::hosts::{Config, Hosts};
+use cove_stdlib::primitives;
 use cove_vm::Runtime;
 use cove_vm::host::Host;
 

@@ -138,11 +138,18 @@ impl Machine {
 
     /// Gives their variables the values of the copies that have changed, if that is allowed.
     fn copy_back(&mut self, variables: &[Variable], effects: Effects) -> Result<(), Rc<Fault>> {
-        let Some(scratch) = self.probe.other_tasks.as_ref().and_then(|tasks| tasks.get(FIRST_TASK)) else { return Ok(()) };
-        let copy = |&(ty, offset): &(Type, usize)| Value::within(&self.layouts, ty, &scratch.stack, offset);
+        let Some(scratch) = self.probe.other_tasks.as_ref().and_then(|tasks| tasks.get(FIRST_TASK))
+        else {
+            return Ok(());
+        };
+        let copy = |&(ty, offset): &(Type, usize)| {
+            Value::within(&self.layouts, ty, &scratch.stack, offset)
+        };
         let copies = variables.iter().zip(scratch.outer_variables.iter().map(copy));
         // Compare them all first: two names may stand for one place.
-        let changed: Vec<_> = copies.filter(|(it, copy)| self.read(**it).is_some_and(|old| old.words != copy.words)).collect();
+        let changed: Vec<_> = copies
+            .filter(|(it, copy)| self.read(**it).is_some_and(|old| old.words != copy.words))
+            .collect();
         if changed.is_empty() {
             return Ok(());
         } else if effects != Effects::Allowed {
@@ -150,9 +157,18 @@ impl Machine {
         }
         // Code that has tested an enum's case goes on to read its payload without looking again.
         use Event::{Allocation, Arm, Binding, Collection, FieldRead, Instruction};
-        let is_midway = matches!(self.probe.stop.event, Instruction | Arm | Binding | FieldRead | Allocation | Collection);
-        if is_midway && self.probe.is_stopped && changed.iter().any(|(_, copy)| !copy.layout.references.is_empty()) {
-            return Err(failure(FaultKind::Ordinary, "this variable cannot be changed in the middle of a statement; `step` first"));
+        let is_midway = matches!(
+            self.probe.stop.event,
+            Instruction | Arm | Binding | FieldRead | Allocation | Collection
+        );
+        if is_midway
+            && self.probe.is_stopped
+            && changed.iter().any(|(_, copy)| !copy.layout.references.is_empty())
+        {
+            return Err(failure(
+                FaultKind::Ordinary,
+                "this variable cannot be changed in the middle of a statement; `step` first",
+            ));
         }
         for (variable, copy) in changed {
             if let Some(task) = self.state.tasks.get_mut(variable.task) {

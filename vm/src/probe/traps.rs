@@ -97,8 +97,13 @@ impl Charts {
             while let Some((site, number)) = sites.next_if(|(site, _)| site.pc == pc) {
                 let (bit, event, subject) = match &site.kind {
                     // The later steps of a host operation that is written in Cove are not calls of their own.
-                    SiteKind::Event { event: event @ (Event::HostCall | Event::HostAnswer), name: Some(name), .. }
-                        if host.operation(name).is_some_and(|it| it.public_name.is_none()) => (0, *event, None),
+                    SiteKind::Event {
+                        event: event @ (Event::HostCall | Event::HostAnswer),
+                        name: Some(name),
+                        ..
+                    } if host.operation(name).is_some_and(|it| it.public_name.is_none()) => {
+                        (0, *event, None)
+                    }
                     SiteKind::Event { event, subject, .. } => {
                         (event.bit(), *event, subject.as_ref())
                     }
