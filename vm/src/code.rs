@@ -3,7 +3,7 @@
 //! An instance is compiled and loaded at its first call. Invariant: loaded code is never freed or
 //! moved, so the return addresses in stacks and checkpoints stay good through edits and rewinds.
 
-use crate::dispatch::{Cell, Format, Handler, handler_for};
+use crate::dispatch::{self, Cell, Format, Handler};
 use crate::fault::Halt;
 use crate::heap::Heap;
 use crate::native::{Primitive, Signature};
@@ -39,6 +39,7 @@ pub(crate) struct CodeTable {
 pub(crate) struct Loaded {
     pub code: Rc<Code>,
     cells: Box<[UnsafeCell<Cell>]>,
+    traps: Box<[std::cell::Cell<bool>]>,
     pub first_id: u32,
     stack_maps: RefCell<HashMap<Arrival, Rc<[u16]>>>,
 }
@@ -66,15 +67,31 @@ impl Loaded {
         self.cells[pc as usize].get()
     }
 
-    pub fn patch(&self, pc: u32, handler: Handler) {
-        // SAFETY: only the dispatch loop reads a handler, and it keeps no reference to one.
-        unsafe { (*self.cells[pc as usize].get()).handler = handler }
+    /// Sets or lifts the trap on an instruction.
+    pub fn set_trap(&self, pc: u32, is_set: bool) {
+        let pc = pc as usize;
+        if self.traps[pc].replace(is_set) != is_set {
+            (pc.saturating_sub(1)..=pc).for_each(|pc| {
+                let handler = choose_handler(&self.code.instrs, pc, |pc| self.traps[pc].get());
+                // SAFETY: only the dispatch loop reads a handler, and it keeps no reference to one.
+                unsafe { (*self.cells[pc].get()).handler = handler }
+            });
+        }
     }
 
     /// See [`Code::references`].
     pub fn references(&self, pc: u32, from: Option<u32>) -> Rc<[u16]> {
         let mut known = self.stack_maps.borrow_mut();
         known.entry((pc, from)).or_insert_with(|| self.code.references(pc, from).into()).clone()
+    }
+}
+
+/// A handler never runs on into an instruction that has a trap.
+fn choose_handler(instrs: &[Instr], pc: usize, has_trap: impl Fn(usize) -> bool) -> Handler {
+    match instrs[pc..] {
+        _ if has_trap(pc) => dispatch::trap,
+        [first, second, ..] if !has_trap(pc + 1) => dispatch::handler_for_pair(first, second),
+        _ => dispatch::handler_for(instrs[pc]),
     }
 }
 
@@ -211,12 +228,16 @@ impl Machine {
         code.instrs.iter().for_each(|&instr| self.link(instr));
         let table = &mut self.code;
         let (index, first_id) = (table.loaded.len() as u32, table.owners.len() as u32);
-        let cell = |(&instr, id)| UnsafeCell::new(Cell { handler: handler_for(instr), instr, id });
-        let cells = code.instrs.iter().zip(first_id..).map(cell).collect();
+        let cell = |(pc, &instr)| {
+            let handler = choose_handler(&code.instrs, pc, |_| false);
+            UnsafeCell::new(Cell { handler, instr, id: first_id + pc as u32 })
+        };
+        let cells = code.instrs.iter().enumerate().map(cell).collect();
+        let traps = vec![false.into(); code.instrs.len()].into();
         table.owners.extend(code.instrs.iter().map(|_| index));
         table.longest = table.longest.max(code.instrs.len());
         table.by_identity.insert(Rc::as_ptr(&code), index);
-        table.loaded.push(Loaded { code, cells, first_id, stack_maps: RefCell::default() });
+        table.loaded.push(Loaded { code, cells, traps, first_id, stack_maps: RefCell::default() });
         self.arm_new_code(index);
         index
     }

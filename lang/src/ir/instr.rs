@@ -57,65 +57,76 @@ pub struct CallSite {
     pub depth: u16,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Op {
-    // These fault on overflow, or on a zero divisor.
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    /// `b - a`, for a constant on the left.
-    SubFrom,
-    And,
-    Or,
-    Xor,
-    // These fault on a count outside 0 to 63.
-    ShiftLeft,
-    ShiftRight,
-    ShiftRightLogical,
-    Min,
-    Max,
-    FloatAdd,
-    FloatSub,
-    FloatMul,
-    FloatDiv,
-    FloatRem,
-    FloatSubFrom,
-    FloatDivInto,
+macro_rules! operators {
+    ($($kind:ident { $($(#[$doc:meta])* $case:ident,)* })*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $kind { $($(#[$doc])* $case,)* }
+
+        impl $kind {
+            /// In order, so that a case can be told from its number.
+            pub const ALL: &[$kind] = &[$($kind::$case),*];
+        }
+    )*};
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnaryOp {
-    Negate,
-    Abs,
-    FloatNegate,
-    FloatAbs,
-    Sqrt,
-    ToFloat,
-    /// The length in bytes, from the second word of a string.
-    ByteLength,
-}
+operators! {
+    Op {
+        // These fault on overflow, or on a zero divisor.
+        Add,
+        Sub,
+        Mul,
+        Div,
+        Rem,
+        /// `b - a`, for a constant on the left.
+        SubFrom,
+        And,
+        Or,
+        Xor,
+        // These fault on a count outside 0 to 63.
+        ShiftLeft,
+        ShiftRight,
+        ShiftRightLogical,
+        Min,
+        Max,
+        FloatAdd,
+        FloatSub,
+        FloatMul,
+        FloatDiv,
+        FloatRem,
+        FloatSubFrom,
+        FloatDivInto,
+    }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Test {
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-    FloatEq,
-    FloatNe,
-    FloatLt,
-    FloatLe,
-    FloatGt,
-    FloatGe,
-    // A NaN makes these differ from the opposite comparisons.
-    FloatNotLt,
-    FloatNotLe,
-    FloatNotGt,
-    FloatNotGe,
+    UnaryOp {
+        Negate,
+        Abs,
+        FloatNegate,
+        FloatAbs,
+        Sqrt,
+        ToFloat,
+        /// The length in bytes, from the second word of a string.
+        ByteLength,
+    }
+
+    Test {
+        Eq,
+        Ne,
+        Lt,
+        Le,
+        Gt,
+        Ge,
+        FloatEq,
+        FloatNe,
+        FloatLt,
+        FloatLe,
+        FloatGt,
+        FloatGe,
+        // A NaN makes these differ from the opposite comparisons.
+        FloatNotLt,
+        FloatNotLe,
+        FloatNotGt,
+        FloatNotGe,
+    }
 }
 
 macro_rules! instructions {
@@ -164,6 +175,9 @@ instructions! {
     BranchImm { test: Test, a: Src, b: Imm, to: Target };
     /// Compares two strings by their bytes, with one of the six integer tests.
     BranchText { test: Test, a: Srcs, b: Srcs, to: Target };
+    /// Comes before `count` branches that test `a` for `low`, `low + 1` and so on. Skips to the one
+    /// that can jump, or else to the last. So it changes nothing but the time that they take.
+    Switch { a: Src, low: Imm, count: u16 };
     /// If `counter + 1 < limit` (or `<=`, if inclusive), adds one to it and jumps.
     Loop { inclusive: bool, counter: InOut, limit: Src, to: Target };
 
@@ -190,6 +204,8 @@ instructions! {
     Set { vector: Src, index: Src, src: Srcs, otherwise: Target };
     /// May allocate.
     Push { vector: Src, src: Srcs };
+    /// Takes the last element of a vector, or jumps if there is none. May allocate.
+    Pop { dst: Dsts, vector: Src, otherwise: Target };
     ByteAt { dst: Dst, text: Srcs, index: Src };
 
     /// Builds a string. The template's first value is in `first` and the others lie in `rest`.

@@ -92,7 +92,8 @@ impl Program {
                     context.floats = text.starts_with("Float");
                     name = if label == "op" { text } else { format!("{name}.{text}") };
                 }
-                "inclusive" | "offset" | "length" | "var_args" | "slot" | "otherwise" => {
+                "inclusive" | "low" | "count" | "offset" | "length" | "var_args" | "slot"
+                | "otherwise" => {
                     operands.push(format!("{label} {text}"));
                 }
                 _ => operands.push(text),

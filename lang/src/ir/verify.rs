@@ -18,6 +18,9 @@ impl Code {
             inside &= match instr {
                 Instr::Address { slot, .. } => run(slot, 0).end <= self.frame_size,
                 Instr::Copy { dst, src } => dst.len == src.len,
+                Instr::Switch { count: tests, .. } => {
+                    tests > 0 && pc as u32 + u32::from(tests) < count
+                }
                 _ => true,
             };
             if !inside {

@@ -11,6 +11,9 @@ use crate::ir::*;
 /// The longest run of sites in one block, and through empty blocks. An edge can have one of each.
 const MAX_RUN: usize = 450;
 
+/// The fewest tests of one slot for consecutive numbers that are worth a `Switch`.
+pub(super) const MIN_LADDER: usize = 5;
+
 #[derive(Default)]
 pub(super) struct Assembly {
     pub instrs: Vec<Instr>,
@@ -45,6 +48,7 @@ pub(super) fn assemble(mut graph: Graph, start: Position) -> Assembly {
     let solid = bound_runs(&mut graph, &layout, start);
     let layout: Vec<_> =
         layout.into_iter().filter(|&block| solid[block] || block == ENTRY).collect();
+    add_switches(&mut graph, &layout);
 
     let mut assembler =
         Assembler { graph: &graph, solid, out: Assembly::default(), jumping: Vec::new() };
@@ -117,6 +121,34 @@ fn bound_runs(graph: &mut Graph, layout: &[BlockId], start: Position) -> Table<B
     solid
 }
 
+/// Puts a `Switch` before each long ladder of tests that lie side by side, with no site between.
+fn add_switches(graph: &mut Graph, mut layout: &[BlockId]) {
+    let rung = |node: &Node| match node.instr()? {
+        Instr::BranchImm { test: Test::Eq, a, b, .. } => Some((a, b.0)),
+        _ => None,
+    };
+    while let Some(&first) = layout.first() {
+        let mut count = 1;
+        if let Some((a, low)) = graph.blocks[first].nodes.last().and_then(rung) {
+            let goes_on = |&(pair, step): &(&[BlockId], u16)| {
+                let (above, below) = (&graph.blocks[pair[0]], &graph.blocks[pair[1]]);
+                let wanted = Some((a, low.wrapping_add(step.into())));
+                above.next == Some(pair[1])
+                    && matches!(&below.nodes[..], [node] if rung(node) == wanted)
+            };
+            count += layout.windows(2).zip(1..u16::MAX).take_while(goes_on).count();
+            if count >= MIN_LADDER {
+                let (nodes, switch) = (
+                    &mut graph.blocks[first].nodes,
+                    Instr::Switch { a, low: Imm(low), count: count as u16 },
+                );
+                nodes.insert(nodes.len() - 1, Node::bare(switch, nodes[nodes.len() - 1].position));
+            }
+        }
+        layout = &layout[count..];
+    }
+}
+
 impl<'g> Assembler<'g> {
     fn pc(&self) -> u32 {
         self.out.instrs.len() as u32
@@ -160,24 +192,26 @@ impl<'g> Assembler<'g> {
                 std::mem::swap(&mut taken, &mut onward);
             }
             retarget(instr, |_| taken.to.into());
-            // Sites could not tell two edges between the same instructions apart.
-            if taken.to == onward.to && !(taken.sites.is_empty() && onward.sites.is_empty()) {
-                return self.bridge(onward, following, Some((last, taken)));
+            // Sites cannot tell two edges between the same instructions apart.
+            let is_same_edge = taken.to == onward.to && Some(onward.to) == following;
+            let addresses =
+                |edge: &Edge| edge.sites.iter().map(|&site| &raw const *site).collect::<Vec<_>>();
+            if !is_same_edge {
+                self.hang_on_jump(last, taken);
+            } else if addresses(&taken) != addresses(&onward) {
+                self.hang_on_jump(last, taken);
+                return self.bridge(onward, following);
             }
-            self.hang_on_jump(last, taken);
             needs_carrier = false;
         }
         if Some(onward.to) != following || needs_carrier && !onward.sites.is_empty() {
-            return self.bridge(onward, following, None);
+            return self.bridge(onward, following);
         }
         onward.sites.iter().for_each(|site| self.hang(site, self.pc(), last));
     }
 
     /// Takes an edge by an instruction of its own.
-    fn bridge(&mut self, edge: Edge, following: Option<BlockId>, other: Option<(u32, Edge)>) {
-        if let Some((from, taken)) = other {
-            self.hang_on_jump(from, taken);
-        }
+    fn bridge(&mut self, edge: Edge, following: Option<BlockId>) {
         let instr = if Some(edge.to) == following {
             Instr::Nop
         } else {

@@ -182,6 +182,12 @@ impl Builder<'_> {
         self.graph.blocks.push(Block { cold: true, ..Block::default() })
     }
 
+    /// Marks what follows as seldom run, as far as the next join.
+    pub fn go_cold(&mut self) {
+        let cold = self.cold_label();
+        self.enter(cold);
+    }
+
     /// Places `block` next, falling into it.
     pub fn enter(&mut self, block: BlockId) {
         self.jump(block);
@@ -262,8 +268,7 @@ impl Builder<'_> {
 
     pub fn fault(&mut self, message: &str) {
         if self.current.is_some() {
-            let cold = self.cold_label();
-            self.enter(cold);
+            self.go_cold();
             let message = self.program.lowered.literals.intern(Literal::Text(message.into()));
             self.emit(Instr::Fault { message });
         }

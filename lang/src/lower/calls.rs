@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Dest, Value};
 use super::frames::{Frame, var_mask};
-use super::places::{Access, Place};
+use super::places::{Access, Place, tolerance};
 use crate::defs::{FunctionId, Origin, Owner};
 use crate::event::Event;
 use crate::hir::{Argument, Callee, Expr};
@@ -23,6 +23,16 @@ impl From<Value> for Arg<'_> {
     fn from(value: Value) -> Self {
         Arg::Place(Place::of(value, Access::Immutable))
     }
+}
+
+/// How variable the place of one of these arguments may be, if it is to be read in place.
+fn tolerance_among(args: &[Arg]) -> Access {
+    let tolerated = |arg: &Arg| match arg {
+        Arg::Value(expr) => tolerance([*expr]),
+        Arg::Place(place) if place.access < Access::Mutable => Access::Mutable,
+        _ => Access::Immutable,
+    };
+    args.iter().map(tolerated).min().unwrap_or(Access::Mutable)
 }
 
 /// Evaluated arguments. The first few may have been left in place; the others lie in a row, after a
@@ -96,8 +106,9 @@ impl Builder<'_> {
             self.invoke(function, type_args, &args, Dest::Slot(out.slot));
             return self.site(event, Some(out.subject()), name);
         }
+        let tolerated = tolerance_among(&args);
         for arg in &mut args {
-            *arg = Arg::Place(self.settle(*arg));
+            *arg = Arg::Place(self.settle(*arg, tolerated));
         }
         let Arg::Place(receiver) = args[0] else { return };
         let subject = Some(self.read(receiver, Access::Immutable).subject());
@@ -110,8 +121,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Evaluates an argument that is passed by value, to slots that nothing can change.
-    fn settle(&mut self, arg: Arg) -> Place {
+    /// Evaluates an argument that is passed by value, to slots that will not change during the call.
+    fn settle(&mut self, arg: Arg, tolerated: Access) -> Place {
         let place = match arg {
             Arg::Value(expr) | Arg::Var(expr) => self.locate(expr),
             Arg::Place(place) => place,
@@ -119,7 +130,7 @@ impl Builder<'_> {
         };
         Place {
             function: place.function,
-            ..Place::of(self.read(place, Access::Immutable), Access::Immutable)
+            ..Place::of(self.read(place, tolerated), Access::Immutable)
         }
     }
 
@@ -233,6 +244,7 @@ impl Builder<'_> {
         in_place: usize,
     ) -> Arguments {
         let (mut places, mut addresses) = (Vec::new(), Vec::new());
+        let tolerated = if in_place > 0 { tolerance_among(args) } else { Access::Immutable };
         let mut start = None;
         for (index, (&(ty, by_reference), &arg)) in parameters.iter().zip(args).enumerate() {
             let in_row = index >= in_place;
@@ -243,7 +255,7 @@ impl Builder<'_> {
                 Arg::Var(expr) => self.target(expr).0,
                 Arg::Place(place) if by_reference => place,
                 Arg::Default => Place::of(self.temporary(ty), Access::Immutable),
-                _ if !in_row => match self.settle(arg) {
+                _ if !in_row => match self.settle(arg, tolerated) {
                     place if place.ty == ty => place,
                     _never => Place::of(self.temporary(ty), Access::Immutable),
                 },

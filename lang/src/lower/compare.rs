@@ -37,7 +37,7 @@ impl Builder<'_> {
     }
 
     fn compare(&mut self, op: BinaryOp, left: &Expr, right: &Expr, yes: BlockId, no: BlockId) {
-        let left = self.stable(left);
+        let left = self.stable(left, [right]);
         let (on_ints, on_floats) = match op {
             BinaryOp::Equal => return self.equals(left, right, yes, no),
             BinaryOp::NotEqual => return self.equals(left, right, no, yes),

@@ -1,5 +1,6 @@
 //! Expressions that choose what runs next: blocks, `if`, `match`, `?`, `scope` and the jumps.
 
+use super::assemble::MIN_LADDER;
 use super::builder::{Builder, Dest, Value};
 use super::frames::Cleanup;
 use super::places::{Access, Place};
@@ -12,6 +13,7 @@ use crate::layout::Shape;
 use crate::source::Span;
 use crate::types::{Builtin, Type};
 use hashbrown::HashSet;
+use std::collections::BTreeMap;
 
 /// The cases of `Option` and `Result`, besides [`ERR`].
 pub(super) const NONE: u32 = 0;
@@ -39,7 +41,7 @@ impl Builder<'_> {
                 self.expr(value, Dest::Return)
             }
             ExprKind::Return(Some(value)) => {
-                let value = self.stable(value);
+                let value = self.operand(value);
                 self.leave(value);
             }
             ExprKind::Break(value) => {
@@ -146,7 +148,9 @@ impl Builder<'_> {
             _ => 0,
         };
         let (end, mut settled) = (self.label(), HashSet::new());
-        for arm in arms {
+        let chosen: Vec<_> = arms.iter().map(|_| self.label()).collect();
+        self.shortcut(subject, arms, &chosen, cases);
+        for (arm, chosen) in arms.iter().zip(chosen) {
             let next = self.label();
             self.within(arm.span, |b| {
                 let mut bindings = Vec::new();
@@ -156,13 +160,17 @@ impl Builder<'_> {
                         if settled.len() + 1 != cases || settled.contains(case) {
                             b.jump_if(subject, Test::Ne, (*case).into(), next);
                         }
+                        b.enter(chosen);
                         b.test_payload(subject, *case, payload, next, &mut bindings);
                         if payload.iter().all(|p| matches!(p, Pattern::Wildcard | Pattern::Bind(_)))
                         {
                             settled.insert(*case);
                         }
                     }
-                    pattern => b.test_pattern(subject, pattern, next, &mut bindings),
+                    pattern => {
+                        b.test_pattern(subject, pattern, next, &mut bindings);
+                        b.enter(chosen);
+                    }
                 }
                 b.site(Event::Arm, None, None);
                 bindings.into_iter().for_each(|(id, value)| b.bind(id, Place::of(value, access)));
@@ -173,6 +181,40 @@ impl Builder<'_> {
         }
         self.fault("no arm of this `match` fits the value");
         self.join(end, dest);
+    }
+
+    /// If the arms start with many tags or small numbers, jumps straight to the one that is `chosen`,
+    /// by a ladder of tests that assembly makes into a table.
+    fn shortcut(&mut self, subject: Value, arms: &[Arm], chosen: &[BlockId], cases: usize) {
+        let key = |arm: &Arm| match &arm.pattern {
+            Pattern::Case(case, _) => Some(i64::from(*case)),
+            Pattern::Equals(Expr { kind: ExprKind::Scalar(bits), ty: Type::INT, .. }) => {
+                Some(*bits as i64)
+            }
+            _ => None,
+        };
+        let (mut targets, mut keyed) = (BTreeMap::new(), 0);
+        for key in arms.iter().map_while(key) {
+            targets.entry(key).or_insert(chosen[keyed]);
+            keyed += 1;
+        }
+        let (Some((&low, _)), Some((&high, _))) =
+            (targets.first_key_value(), targets.last_key_value())
+        else {
+            return;
+        };
+        let is_dense = high.abs_diff(low) < (targets.len() as u64 * 4).max(128);
+        let other = arms.get(keyed).map(|arm| &arm.pattern);
+        let missed = match other {
+            _ if targets.len() < MIN_LADDER || !is_dense => return,
+            Some(Pattern::Wildcard | Pattern::Bind(_)) => chosen[keyed],
+            None if targets.len() == cases => targets[&high],
+            _ => return,
+        };
+        for key in low..=high {
+            self.jump_if(subject, Test::Eq, key as u64, *targets.get(&key).unwrap_or(&missed));
+        }
+        self.jump(missed);
     }
 
     fn test_pattern(

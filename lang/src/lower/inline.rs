@@ -68,7 +68,8 @@ impl Builder<'_> {
         let short = routine.lambda.is_some() || function.span.end - function.span.start <= MAX_TEXT;
         let room =
             self.callers.len() < MAX_DEPTH && self.inlined < HARD_BUDGET && self.top < u16::MAX / 2;
-        let recursive = self.frames().any(|frame| frame.instance == instance);
+        // A function is inlined into itself once.
+        let recursive = self.frames().skip(1).any(|frame| frame.instance == instance);
         if !(allowed && short && room && function.has_body) || recursive {
             return None;
         }

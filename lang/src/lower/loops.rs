@@ -3,7 +3,7 @@
 use super::builder::{Builder, Dest, Value};
 use super::frames::{Cleanup, Loop};
 use super::inline::UNREACHABLE;
-use super::places::{Access, Place};
+use super::places::{Access, Place, contains};
 use crate::defs::Origin;
 use crate::hir::{Block, Callee, Expr, ExprKind, LocalId, Part};
 use crate::ir::graph::BlockId;
@@ -129,13 +129,12 @@ impl Builder<'_> {
 
     /// Whether running `body` could change a vector of `element`s.
     fn may_change(&mut self, body: &Block, element: Type) -> bool {
-        let mut found = false;
-        Part::Block(body).walk(&mut |part| {
-            let Part::Expr(Expr { kind: ExprKind::Call(callee, _), .. }) = part else { return };
-            let Callee::Function(id, type_args) = callee else { return found = true };
+        contains(Part::Block(body), |expr| {
+            let ExprKind::Call(callee, _) = &expr.kind else { return false };
+            let Callee::Function(id, type_args) = callee else { return true };
             let function = &self.program.defs.functions[*id];
             let mutates = self.program.mutates_receiver(*id);
-            found |= match self.program.origin(*id) {
+            match self.program.origin(*id) {
                 Origin::Host => function.has_body,
                 Origin::Builtin if mutates => {
                     type_args.first().is_none_or(|&ty| self.ty(ty) == element)
@@ -144,8 +143,7 @@ impl Builder<'_> {
                     function.name.starts_with("snapshot") || self.program.calls_back(*id)
                 }
                 _ => true,
-            };
-        });
-        found
+            }
+        })
     }
 }

@@ -3,7 +3,7 @@
 use super::builder::{Builder, Dest, Value};
 use crate::Name;
 use crate::event::Event;
-use crate::hir::{BinaryOp, Expr, ExprKind, LocalId, LocalKind};
+use crate::hir::{Argument, BinaryOp, Expr, ExprKind, LocalId, LocalKind, Part};
 use crate::ir::*;
 use crate::layout::Shape;
 use crate::types::Type;
@@ -45,6 +45,25 @@ impl Place {
     pub fn subject(self) -> Subject {
         Subject { ty: self.ty, words: SubjectWords::At(self.home) }
     }
+}
+
+/// How variable a place may be, if its value is needed after these expressions have run. Only an
+/// assignment or a `var` argument can change a variable: a closure has copies.
+pub(super) fn tolerance<'e>(later: impl IntoIterator<Item = &'e Expr>) -> Access {
+    let writes = |expr: &Expr| match &expr.kind {
+        ExprKind::Assign(..) => true,
+        ExprKind::Call(_, arguments) => arguments.iter().any(|it| matches!(it, Argument::Var(_))),
+        _ => false,
+    };
+    let changes = later.into_iter().any(|expr| contains(Part::Expr(expr), writes));
+    if changes { Access::Immutable } else { Access::Mutable }
+}
+
+/// Whether any expression in `part` is `wanted`.
+pub(super) fn contains(part: Part, mut wanted: impl FnMut(&Expr) -> bool) -> bool {
+    let mut found = false;
+    part.walk(&mut |part| found = found || matches!(part, Part::Expr(expr) if wanted(expr)));
+    found
 }
 
 impl Builder<'_> {
@@ -171,9 +190,9 @@ impl Builder<'_> {
         self.evaluate(expr, Access::Mutable)
     }
 
-    /// A value that must outlast the evaluation of other expressions.
-    pub fn stable(&mut self, expr: &Expr) -> Value {
-        self.evaluate(expr, Access::Immutable)
+    /// A value that must outlast the evaluation of `later`.
+    pub fn stable<'e>(&mut self, expr: &Expr, later: impl IntoIterator<Item = &'e Expr>) -> Value {
+        self.evaluate(expr, tolerance(later))
     }
 
     pub fn evaluate(&mut self, expr: &Expr, tolerated: Access) -> Value {
@@ -185,7 +204,7 @@ impl Builder<'_> {
         let value = match op {
             None => self.operand(value),
             Some(op) => {
-                let (left, right) = (self.stable(target), self.operand(value));
+                let (left, right) = (self.stable(target, [value]), self.operand(value));
                 let out = self.temporary(left.ty);
                 self.arithmetic(op, out, left, right);
                 out

@@ -23,6 +23,7 @@ enum Intrinsic {
     Get,
     Set,
     Push,
+    Pop,
     Length,
     ByteAt,
     ByteLength,
@@ -41,6 +42,7 @@ fn intrinsic(name: &str) -> Option<Intrinsic> {
         "Array.length" | "Vector.length" => Intrinsic::Length,
         "Vector.set" => Intrinsic::Set,
         "Vector.push" => Intrinsic::Push,
+        "Vector.pop" => Intrinsic::Pop,
         "String.byteAt" => Intrinsic::ByteAt,
         "String.byteLength" => Intrinsic::ByteLength,
         "Int.bitAnd" => Intrinsic::Arith(Op::And),
@@ -101,6 +103,11 @@ impl Builder<'_> {
                 let instr = Instr::Push { vector: first.src(), src: values[1].srcs() };
                 self.allocate(instr, Type::UNIT, Allocates::Growth(first.ty));
             }
+            Intrinsic::Pop => self.optional(out, |b, last, missing| {
+                let instr =
+                    Instr::Pop { dst: last.dsts(), vector: first.src(), otherwise: missing.into() };
+                b.allocate(instr, last.ty, Allocates::Growth(first.ty));
+            }),
             Intrinsic::Get => {
                 self.optional(out, |b, item, missing| b.get(item, first, values[1], missing))
             }

@@ -3,6 +3,7 @@
 use super::builder::{Builder, Dest, Value};
 use super::calls::Arg;
 use super::inline::UNREACHABLE;
+use super::places::contains;
 use crate::event::Event;
 use crate::hir::{self, BinaryOp, Body, Element, Expr, ExprKind, Lambda, LambdaId, Part};
 use crate::ir::graph::{Allocates, NodeKind};
@@ -67,12 +68,16 @@ impl Builder<'_> {
                 }
             }
             ExprKind::Case(case, payload) => {
+                let is_error = *case == ERR && self.is_builtin(out.ty, Builtin::Result);
+                if is_error {
+                    self.go_cold();
+                }
                 for (index, value) in payload.iter().enumerate() {
                     let slot = self.payload_of(out, *case, index).slot;
                     self.expr(value, Dest::Slot(slot));
                 }
                 self.complete_case(out, *case);
-                if *case == ERR && self.is_builtin(out.ty, Builtin::Result) {
+                if is_error {
                     let error = self.payload_of(out, ERR, 0);
                     self.machine_site(Event::ErrMade, Some(error.subject()), None);
                 }
@@ -105,7 +110,7 @@ impl Builder<'_> {
                 self.enter(end);
             }
             ExprKind::Binary(op, left, right) => {
-                let (left, right) = (self.stable(left), self.operand(right));
+                let (left, right) = (self.stable(left, [&**right]), self.operand(right));
                 self.arithmetic(*op, out, left, right);
             }
             ExprKind::Assign(target, op, value) => self.assign(target, *op, value),
@@ -308,7 +313,9 @@ impl Builder<'_> {
     }
 
     fn interpolate(&mut self, parts: &[Expr], out: Value) {
-        let last_call = parts.iter().rposition(makes_a_call).unwrap_or(0);
+        let is_call = |expr: &Expr| matches!(expr.kind, ExprKind::Call(..));
+        let last_call =
+            parts.iter().rposition(|part| contains(Part::Expr(part), is_call)).unwrap_or(0);
         let (mut template, mut holes) = (Vec::new(), Vec::new());
         for (index, part) in parts.iter().enumerate() {
             if let ExprKind::Text(text) = &part.kind {
@@ -324,7 +331,8 @@ impl Builder<'_> {
         }
         let (mut first, mut rest) = (Value::UNIT, Srcs { start: 0, len: 0 });
         for (index, &(part, ty, early)) in holes.iter().enumerate() {
-            let value = if index == 0 && !early { self.stable(part) } else { self.temporary(ty) };
+            let value =
+                if index == 0 && !early { self.stable(part, parts) } else { self.temporary(ty) };
             if early {
                 self.within(part.span, |b| {
                     let whole = b.operand(part);
@@ -370,12 +378,4 @@ impl Builder<'_> {
         }
         true
     }
-}
-
-fn makes_a_call(expr: &Expr) -> bool {
-    let mut found = false;
-    Part::Expr(expr).walk(&mut |part| {
-        found |= matches!(part, Part::Expr(Expr { kind: ExprKind::Call(..), .. }));
-    });
-    found
 }

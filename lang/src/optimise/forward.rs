@@ -87,7 +87,11 @@ impl Search<'_> {
     fn defines(&self, node: &Node) -> bool {
         let NodeKind::Instr { instr, allocates, .. } = &node.kind else { return false };
         // The event of a vector that grows reads its slot afterwards.
-        instr.writes() == self.src && !matches!(allocates, Some(Allocates::Growth(_)))
+        let mut spoils = false;
+        if let Some(Allocates::Growth(_)) = allocates {
+            instr.reads(|slots| spoils |= overlap(&slots, &self.dst));
+        }
+        instr.writes() == self.src && !spoils
     }
 
     /// Whether the destination may be written before this node. It may be a variable, so only the

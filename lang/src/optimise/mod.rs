@@ -11,7 +11,8 @@ mod forward;
 mod liveness;
 mod propagate;
 
-use crate::ir::graph::Graph;
+use crate::ir::Instr;
+use crate::ir::graph::{Graph, Node};
 
 pub fn optimise(graph: &mut Graph, frame_size: u16) {
     propagate::propagate(graph);
@@ -39,7 +40,11 @@ fn shorten_jumps(graph: &mut Graph) {
             }
             instructions += graph.blocks[tail].instructions();
             steps += 1;
-            if instructions <= MAX_TAIL.0 && graph.blocks[tail].goto().is_none() {
+            // What follows a read or a write is the likely way on, so that would still need the jump.
+            let last = graph.blocks[tail].nodes.last().and_then(Node::instr);
+            let seldom_jumps =
+                matches!(last, Some(Instr::Get { .. } | Instr::Set { .. } | Instr::Pop { .. }));
+            if instructions <= MAX_TAIL.0 && graph.blocks[tail].goto().is_none() && !seldom_jumps {
                 (0..steps).for_each(|_| graph.absorb_next(block));
             }
         }

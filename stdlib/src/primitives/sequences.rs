@@ -22,9 +22,6 @@ primitives! { SEQUENCES, call;
     "Vector.filled"(count: i64, value: Value) { filled(call, count, value)? }
     "Vector.indexOf"(vector: Array, element: Value) { index_of(call, vector, element)? }
     "Vector.slice"(vector: Array, from: i64, to: i64) { slice(call, vector, from, to)? }
-    "Vector.pop"(vector: Vector) {
-        Removal { vector, element: call.type_arg(0), index: vector.view().len().wrapping_sub(1) }
-    }
     "Vector.remove"(vector: Vector, index: usize) { Removal { vector, element: call.type_arg(0), index } }
     "Vector.toArray"(vector: Vector) { call.machine.heap.to_array(vector, call.layouts)? }
     "Vector.freeze"(vector: Vector) { call.machine.heap.to_array(vector, call.layouts)? }
@@ -98,11 +95,7 @@ impl Give for Removal<'_> {
         let (length, width) = (vector.view().len(), element.words as usize);
         let Some(removed) = vector.view().element(index, width) else { return Ok(()) };
         Some(removed).give(out)?;
-        if index + 1 < length {
-            out.heap
-                .resize(vector, element, length)?
-                .copy_within((index + 1) * width.., index * width);
-        }
+        out.heap.resize(vector, element, length)?.copy_within((index + 1) * width.., index * width);
         out.heap.resize(vector, element, length - 1)?;
         Ok(())
     }

@@ -1,126 +1,120 @@
-//! Handlers that compute and compare. Each is written once, and instantiated for every operator.
+//! Steps that compute and compare. Each is written once, and instantiated for every operator.
 
-use super::{ANY_WIDTH, Cell, Exit, Handler, Registers, handlers};
-use crate::Machine;
+use super::{Dispatch, Exit, Registers, Step, alone, steps};
 use crate::fault::Halt;
 use crate::heap::Text;
-use cove_lang::ir::{Dst, Instr, Op, Test, UnaryOp};
+use cove_lang::ir::{Dst, Instr, Op, Src, Target, Test, UnaryOp};
 
-/// Lists an operator's cases, so that each can be a const parameter and be told from one again.
-macro_rules! operators {
-    ($all:ident, $choose:ident, $kind:ident: $($case:ident)*) => {
-        const $all: &[$kind] = &[$($kind::$case),*];
-        $(const _: () = assert!($all[$kind::$case as usize] as u8 == $kind::$case as u8);)*
+/// Where a step finds its two operands.
+pub(super) mod form {
+    pub const SLOTS: u8 = 0;
+    /// The right one is in the instruction.
+    pub const IMMEDIATE: u8 = 1;
+    /// This one is the result of the step before, and need not make the trip through memory.
+    pub const LEFT_IS_LAST: u8 = 2;
+    pub const RIGHT_IS_LAST: u8 = 4;
+}
 
-        macro_rules! $choose {
-            ($operator:expr, $handler:ident, $flag:literal) => {
-                match $operator { $($kind::$case => $handler::<{ $kind::$case as usize }, $flag>,)* }
-            };
+steps! {
+    Arith<OP: usize, FORM: u8>(r, (Instr::Arith { dst, .. } | Instr::ArithImm { dst, .. })) {
+        let (a, b) = operands::<FORM>(r);
+        match apply(Op::ALL[OP], a, b) {
+            Some(result) => r.give::<Then>(dst, result),
+            None => r.retry_with(alone::<Overflow>()),
         }
-    };
-}
-
-operators!(OPS, by_op, Op: Add Sub Mul Div Rem SubFrom And Or Xor ShiftLeft ShiftRight
-    ShiftRightLogical Min Max FloatAdd FloatSub FloatMul FloatDiv FloatRem FloatSubFrom FloatDivInto);
-operators!(UNARY_OPS, by_unary_op, UnaryOp: Negate Abs FloatNegate FloatAbs Sqrt ToFloat ByteLength);
-operators!(TESTS, by_test, Test: Eq Ne Lt Le Gt Ge FloatEq FloatNe FloatLt FloatLe FloatGt FloatGe
-    FloatNotLt FloatNotLe FloatNotGt FloatNotGe);
-
-pub(super) fn handler_for(instr: Instr) -> Handler {
-    let back = instr.target().is_some_and(|to| to.0 <= 0);
-    match instr {
-        Instr::ArithImm { op: Op::Div, b, .. } if is_power_of_two(b.0) => by_power_of_two::<true>,
-        Instr::ArithImm { op: Op::Rem, b, .. } if is_power_of_two(b.0) => by_power_of_two::<false>,
-        Instr::Arith { op, .. } => by_op!(op, arith, false),
-        Instr::ArithImm { op, .. } => by_op!(op, arith, true),
-        Instr::Unary { op, .. } => by_unary_op!(op, unary, false),
-        Instr::Branch { test, .. } if back => by_test!(test, branch, true),
-        Instr::Branch { test, .. } => by_test!(test, branch, false),
-        Instr::BranchImm { test, .. } if back => by_test!(test, branch_imm, true),
-        Instr::BranchImm { test, .. } => by_test!(test, branch_imm, false),
-        Instr::BranchText { test, .. } if back => by_test!(test, branch_text, true),
-        Instr::BranchText { test, .. } => by_test!(test, branch_text, false),
-        Instr::Loop { inclusive: true, .. } => count::<true>,
-        Instr::Loop { inclusive: false, .. } => count::<false>,
-        _ if back => jump::<true>,
-        _ => jump::<false>,
     }
-}
 
-fn is_power_of_two(word: u64) -> bool {
-    word as i64 > 0 && word.is_power_of_two()
-}
-
-handlers! {
-    fn arith<const OP: usize, const IMMEDIATE: bool>(r, instr) {
-        let (dst, a, b) = match instr {
-            Instr::ArithImm { dst, a, b, .. } if IMMEDIATE => (dst, r.get(a), b.0),
-            Instr::Arith { dst, a, b, .. } if !IMMEDIATE => (dst, r.get(a), r.get(b)),
-            // SAFETY: `handler_for` pairs these.
-            _ => unsafe { std::hint::unreachable_unchecked() },
+    Overflow(r, instr @ (Instr::Arith { op, .. } | Instr::ArithImm { op, .. })) {
+        let (_, right) = match instr {
+            Instr::Arith { .. } => operands::<{ form::SLOTS }>(r),
+            _ => operands::<{ form::IMMEDIATE }>(r),
         };
-        match apply(OPS[OP], a, b) {
-            Some(result) => r.set(dst, result),
-            None => return r.halt(move || arithmetic_fault(OPS[OP], b as i64)),
-        }
-        r.next()
+        r.halt(move || arithmetic_fault(op, right as i64))
     }
 
-    fn by_power_of_two<const QUOTIENT: bool>(r, Instr::ArithImm { dst, a, b, .. }) {
+    ByPowerOfTwo<QUOTIENT: bool>(r, Instr::ArithImm { dst, a, b, .. }) {
         let (a, divisor) = (r.get(a) as i64, b.0 as i64);
         // A shift rounds down, and division rounds toward zero.
         let biased = a + (a >> 63 & (divisor - 1));
         let result = if QUOTIENT { biased >> divisor.trailing_zeros() } else { a - (biased & -divisor) };
-        r.set(dst, result as u64);
-        r.next()
+        r.give::<Then>(dst, result as u64)
     }
 
-    fn unary<const OP: usize, const UNUSED: bool>(r, Instr::Unary { dst, a, .. }) {
-        match apply_unary(UNARY_OPS[OP], r.get(a)) {
-            Some(result) => r.set(dst, result),
-            None => return r.halt(|| Halt::fault("`Int` negation overflowed")),
+    Unary<OP: usize>(r, Instr::Unary { dst, a, .. }) {
+        match apply_unary(UnaryOp::ALL[OP], r.get(a)) {
+            Some(result) => r.give::<Then>(dst, result),
+            None => r.halt(|| Halt::fault("`Int` negation overflowed")),
         }
-        r.next()
     }
 
-    fn jump<const BACK: bool>(r, Instr::Jump { to }) {
-        r.jump::<BACK>(to)
+    Jump(r, Instr::Jump { to }) {
+        r.jump(to)
     }
 
-    fn branch<const TEST: usize, const BACK: bool>(r, Instr::Branch { a, b, to, .. }) {
-        if holds(TESTS[TEST], r.get(a), r.get(b)) { r.jump::<BACK>(to) } else { fall_through(r) }
+    Branch<TEST: usize>(r, Instr::Branch { a, b, to, .. }) {
+        jump_if::<Then>(r, holds(Test::ALL[TEST], r.get(a), r.get(b)), to)
     }
 
-    fn branch_imm<const TEST: usize, const BACK: bool>(r, Instr::BranchImm { a, b, to, .. }) {
-        if holds(TESTS[TEST], r.get(a), b.0) { r.jump::<BACK>(to) } else { fall_through(r) }
+    BranchImm<TEST: usize>(r, Instr::BranchImm { a, b, to, .. }) {
+        jump_if::<Then>(r, holds(Test::ALL[TEST], r.get(a), b.0), to)
     }
 
-    fn branch_text<const TEST: usize, const BACK: bool>(r, Instr::BranchText { a, b, to, .. }) {
-        let bytes = |text| Text::read(r.words::<ANY_WIDTH>(text)).bytes();
-        let order = match (TESTS[TEST], bytes(a), bytes(b)) {
-            (_, &[a], &[b]) => i64::from(a) - i64::from(b),
-            (Test::Eq | Test::Ne, a, b) => (a != b).into(),
-            (_, a, b) => a.cmp(b) as i64,
+    /// Settles `==` or `!=` from the lengths and the first bytes, as it mostly can be.
+    BranchOnSameText<SAME: bool>(r, Instr::BranchText { a, b, to, .. }) {
+        let is_same = match [a, b].map(|text| Text::read(r.words::<2>(text)).bytes()) {
+            [a, b] if a.len() != b.len() => false,
+            [[a], [b]] => a == b,
+            [[a, ..], [b, ..]] if a != b => false,
+            _ => return r.retry_with(alone::<BranchText>()),
         };
-        if holds(TESTS[TEST], order as u64, 0) { r.jump::<BACK>(to) } else { fall_through(r) }
+        jump_if::<Then>(r, is_same == SAME, to)
     }
 
-    fn count<const INCLUSIVE: bool>(r, Instr::Loop { counter, limit, to, .. }) {
-        let (now, limit) = (r.get(cove_lang::ir::Src(counter.0)) as i64, r.get(limit) as i64);
-        if now < limit && (INCLUSIVE || now + 1 < limit) {
-            r.set(Dst(counter.0), (now + 1) as u64);
-            return r.jump::<true>(to);
-        }
-        fall_through(r)
+    BranchText(r, Instr::BranchText { test, a, b, to }) {
+        let [a, b] = [a, b].map(|text| Text::read(r.words::<2>(text)).bytes());
+        jump_if::<Dispatch>(r, holds(test, a.cmp(b) as u64, 0), to)
     }
+
+    Switch(r, Instr::Switch { a, low, count }) {
+        r.moved(r.get(a).wrapping_sub(low.0).min(u64::from(count) - 1) as i32).next::<Dispatch>()
+    }
+
+    Loop(r, Instr::Loop { inclusive, counter, limit, to }) {
+        let now = r.get(Src(counter.0)) as i64;
+        if now >= (r.get(limit) as i64).wrapping_sub((!inclusive).into()) {
+            return fall_through::<Then>(r);
+        }
+        r.set(Dst(counter.0), (now + 1) as u64);
+        r.jump(to)
+    }
+}
+
+#[inline(always)]
+fn operands<const FORM: u8>(r: Registers) -> (u64, u64) {
+    let read = |slot, flag| if FORM & flag == 0 { r.get(slot) } else { r.last };
+    match r.cell().instr {
+        Instr::ArithImm { a, b, .. } if FORM & form::IMMEDIATE != 0 => {
+            (read(a, form::LEFT_IS_LAST), b.0)
+        }
+        Instr::Arith { a, b, .. } if FORM & form::IMMEDIATE == 0 => {
+            (read(a, form::LEFT_IS_LAST), read(b, form::RIGHT_IS_LAST))
+        }
+        // SAFETY: a step is only ever chosen for its own instruction.
+        _ => unsafe { std::hint::unreachable_unchecked() },
+    }
+}
+
+#[inline(always)]
+fn jump_if<Then: Step>(r: Registers, jumps: bool, to: Target) -> Exit {
+    if jumps { r.jump(to) } else { fall_through::<Then>(r) }
 }
 
 /// Keeps a branch a branch. As a conditional move, the next dispatch would wait for the comparison.
 #[inline(always)]
-fn fall_through(r: Registers) -> Exit {
+fn fall_through<Then: Step>(r: Registers) -> Exit {
     // SAFETY: it is empty.
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
-    r.next()
+    r.next::<Then>()
 }
 
 /// `None` is a fault.

@@ -1,9 +1,9 @@
-//! Handlers that call and return.
+//! Steps that call and return.
 //!
 //! The word before a frame is the address of the cell that called it. That instruction says where
 //! the caller's frame is and where the result goes, so nothing else is saved.
 
-use super::{Cell, Exit, Registers, handlers, transfer};
+use super::{Cell, Exit, Registers, Step, alone, steps, transfer};
 use crate::Machine;
 use crate::code::Entry;
 use crate::fault::Halt;
@@ -16,7 +16,10 @@ pub(crate) static BOTTOM: [Cell; 2] = {
     let call =
         CallSite { dst: Dsts { start: 0, len: 0 }, args: Srcs { start: 1, len: 0 }, depth: 0 };
     let instr = Instr::CallClosure { call, var_args: 0 };
-    [Cell { handler: finish, instr, id: u32::MAX }, Cell { handler: finish, instr, id: u32::MAX }]
+    [
+        Cell { handler: alone::<Finish>(), instr, id: u32::MAX },
+        Cell { handler: alone::<Finish>(), instr, id: u32::MAX },
+    ]
 };
 
 impl Cell {
@@ -33,31 +36,29 @@ impl Cell {
     }
 }
 
-handlers! {
-    pub(super) fn direct(r, Instr::Call { call, callee }) {
+steps! {
+    Call(r, Instr::Call { call, callee }) {
         enter(r, call, r.machine().code.entry(callee), Exit::SliceAtSafePoint)
     }
 
-    pub(super) fn closure(r, Instr::CallClosure { call, var_args }) {
+    CallClosure(r, Instr::CallClosure { call, var_args }) {
         let entry = r.machine().code.entry(closure_instance(r, call));
         if entry.var_params != var_args {
-            return r.retry_with(prepare);
+            return r.retry_with(alone::<Prepare>());
         }
         enter(r, call, entry, Exit::Slice)
     }
 
-    pub(super) fn dynamic(r, Instr::CallDyn { call, method }) {
+    CallDyn(r, Instr::CallDyn { call, method }) {
         let code = &r.machine().code;
         match code.known_implementation(method, last_argument(r, call).ty()) {
             Some(callee) => enter(r, call, code.entry(callee), Exit::SliceAtSafePoint),
-            None => r.retry_with(prepare),
+            None => r.retry_with(alone::<Prepare>()),
         }
     }
 
     /// Does whatever kept a call from its fast path: compiles the callee, or grows the stack.
-    #[cold]
-    #[inline(never)]
-    fn prepare(r, instr) {
+    Prepare(r, instr) {
         r.save();
         let (machine, call) = (r.machine(), r.cell().call_site());
         let (callee, var_args) = match instr {
@@ -74,7 +75,7 @@ handlers! {
         Registers::load(r.machine).retry_with(super::handler_for(instr))
     }
 
-    pub(super) fn leave<const WIDTH: usize>(r, Instr::Return { src }) {
+    Return<WIDTH: usize>(r, Instr::Return { src }) {
         // SAFETY: every frame has its header.
         let ip = unsafe { *r.fp.sub(1) } as *const Cell;
         let call = Registers { ip, ..r }.cell().call_site();
@@ -88,7 +89,7 @@ handlers! {
     }
 
     /// Not an instruction of the program, so it takes back its count.
-    fn finish(r, _) {
+    Finish(r, _) {
         Registers { fuel: r.fuel + 1, ..r }.exit(Exit::Finished)
     }
 }
@@ -109,7 +110,7 @@ fn enter(r: Registers, call: CallSite, entry: Entry, out_of_fuel: Exit) -> Exit 
     // What has not been compiled yet claims a frame that fits nowhere.
     if fp.wrapping_add(entry.frame_size as usize) > r.machine().stack_end {
         std::hint::cold_path();
-        return r.retry_with(prepare);
+        return r.retry_with(alone::<Prepare>());
     }
     // SAFETY: the compiler leaves this slot free.
     unsafe { *fp.sub(1) = r.ip as u64 };

@@ -6,18 +6,24 @@
 //! instead. Even a handler that is called for real is harmless, because every time slice ends by
 //! returning.
 //!
+//! What an instruction does is written once, as a [`Step`]. A handler is one step, or two: most of
+//! the cost of a simple instruction is the jump to the next handler, so common neighbours share one.
+//! That changes no count and no event, and a pair is parted while its second has a trap.
+//!
 //! Invariants, on which the `unsafe` here rests:
 //! - The code has been verified: slots lie inside the frame, and jumps inside the code.
 //! - A call has checked that the callee's whole frame fits on the task's stack.
-//! - A cell's handler is the one [`handler_for`] chose for its instruction, or [`trap`].
+//! - A cell's handler is the one [`handler_for`] or [`handler_for_pair`] chose for it, or [`trap`].
 //! - Whoever leaves the loop, or calls something that looks at the task, saves the registers first.
 
 mod arithmetic;
 mod calls;
+mod choose;
 mod data;
 mod natives;
 
 pub(crate) use calls::BOTTOM;
+pub(crate) use choose::{handler_for, handler_for_pair};
 pub(crate) use natives::{Format, finish_native};
 
 use crate::Machine;
@@ -58,83 +64,67 @@ struct Registers {
     /// How many calls are live beneath this frame, inlined ones included.
     depth: u64,
     machine: *mut Machine,
+    /// In the second step of a pair, what the first has just computed.
+    last: u64,
 }
 
-/// Defines handlers. Each counts its instruction, then runs its body with the registers and operands.
-macro_rules! handlers {
-    ($($(#[$attribute:meta])* $visibility:vis fn $name:ident $(<$(const $constant:ident: $type:ty),*>)?
+/// The work of one kind of instruction.
+trait Step {
+    /// Runs the instruction at `ip`. If control falls through, `Then` runs the next.
+    fn run<Then: Step>(r: Registers) -> Exit;
+}
+
+/// Stands for any instruction, by going to its handler.
+struct Dispatch;
+
+impl Step for Dispatch {
+    #[inline(always)]
+    fn run<Then: Step>(r: Registers) -> Exit {
+        r.dispatch()
+    }
+}
+
+/// Out of line, so that handing over to a slow step is a jump.
+#[inline(never)]
+unsafe fn handler<First: Step, Then: Step>(
+    ip: *const Cell,
+    fp: *mut u64,
+    fuel: i64,
+    depth: u64,
+    machine: *mut Machine,
+) -> Exit {
+    First::run::<Then>(Registers { ip, fp, fuel, depth, machine, last: 0 })
+}
+
+const fn alone<S: Step>() -> Handler {
+    handler::<S, Dispatch>
+}
+
+/// Defines steps. Each counts its instruction, then runs its body with the registers and operands.
+macro_rules! steps {
+    ($($(#[$doc:meta])* $name:ident $(<$($constant:ident: $type:ty),*>)?
         ($registers:ident, $instr:pat) $body:block)*) => {$(
-        $(#[$attribute])*
-        $visibility unsafe fn $name $(<$(const $constant: $type),*>)? (
-            ip: *const Cell,
-            fp: *mut u64,
-            fuel: i64,
-            depth: u64,
-            machine: *mut Machine,
-        ) -> Exit {
-            let $registers = Registers { ip, fp, fuel: fuel - 1, depth, machine };
-            #[allow(irrefutable_let_patterns)]
-            let $instr = $registers.cell().instr else {
-                // SAFETY: a handler is only ever paired with its own instruction.
-                unsafe { std::hint::unreachable_unchecked() }
-            };
-            $body
+        $(#[$doc])*
+        pub(super) struct $name $(<$(const $constant: $type),*>)?;
+
+        impl $(<$(const $constant: $type),*>)? Step for $name $(<$($constant),*>)? {
+            #[inline(always)]
+            fn run<Then: Step>(registers: Registers) -> Exit {
+                let $registers = Registers { fuel: registers.fuel - 1, ..registers };
+                #[allow(irrefutable_let_patterns)]
+                let $instr = $registers.cell().instr else {
+                    // SAFETY: a step is only ever chosen for its own instruction.
+                    unsafe { std::hint::unreachable_unchecked() }
+                };
+                $body
+            }
         }
     )*};
 }
-use handlers;
+use steps;
 
-/// Chooses the instance of a handler that is specialised for a number of words.
-macro_rules! by_width {
-    ($width:expr, $module:ident::$handler:ident) => {
-        match $width {
-            0 => $module::$handler::<0>,
-            1 => $module::$handler::<1>,
-            2 => $module::$handler::<2>,
-            3 => $module::$handler::<3>,
-            4 => $module::$handler::<4>,
-            _ => $module::$handler::<ANY_WIDTH>,
-        }
-    };
-}
-
+/// For a step that is specialised by how many words it moves, the instance that moves any number.
 const ANY_WIDTH: usize = usize::MAX;
-
-pub(crate) fn handler_for(instr: Instr) -> Handler {
-    match instr {
-        Instr::Nop => data::nop,
-        Instr::Const { .. } => data::constant,
-        Instr::Zero { dst } => by_width!(dst.len, data::zero),
-        Instr::Copy { dst, .. } => by_width!(dst.len, data::copy),
-        Instr::Literal { dst, .. } => by_width!(dst.len, data::literal),
-        Instr::Arith { .. }
-        | Instr::ArithImm { .. }
-        | Instr::Unary { .. }
-        | Instr::Jump { .. }
-        | Instr::Branch { .. }
-        | Instr::BranchImm { .. }
-        | Instr::BranchText { .. }
-        | Instr::Loop { .. } => arithmetic::handler_for(instr),
-        Instr::Call { .. } => calls::direct,
-        Instr::CallClosure { .. } => calls::closure,
-        Instr::CallDyn { .. } => calls::dynamic,
-        Instr::Return { src } => by_width!(src.len, calls::leave),
-        Instr::Address { .. } => data::address,
-        Instr::LoadVia { dst, .. } => by_width!(dst.len, data::load_via),
-        Instr::StoreVia { src, .. } => by_width!(src.len, data::store_via),
-        Instr::Load { dst, .. } => by_width!(dst.len, data::load),
-        Instr::NewBox { src, .. } => by_width!(src.len, data::new_box),
-        Instr::NewClosure { captures, .. } => by_width!(captures.len, data::new_closure),
-        Instr::NewArray { elements, .. } => by_width!(elements.len, data::new_array),
-        Instr::Get { dst, .. } => by_width!(dst.len, data::get),
-        Instr::Set { src, .. } => by_width!(src.len, data::set),
-        Instr::Push { src, .. } => by_width!(src.len, data::push),
-        Instr::ByteAt { .. } => data::byte_at,
-        Instr::Format { .. } => natives::format,
-        Instr::Native { .. } => natives::native,
-        Instr::Fault { .. } => natives::fault,
-    }
-}
 
 /// Runs the current task until the scheduler is needed.
 pub(crate) fn run(machine: &mut Machine) -> Exit {
@@ -157,7 +147,7 @@ pub(crate) unsafe fn trap(
     depth: u64,
     machine: *mut Machine,
 ) -> Exit {
-    let r = Registers { ip, fp, fuel, depth, machine };
+    let r = Registers { ip, fp, fuel, depth, machine, last: 0 };
     r.save();
     match r.machine().trap(r.cell().id) {
         Some(handler) => r.call(handler),
@@ -172,7 +162,7 @@ impl Registers {
         let (stack, tasks) = unsafe { ((*machine).stack_start, &(*machine).state.tasks) };
         let task = &tasks.current;
         let fp = stack.wrapping_add(task.frame);
-        Registers { ip: task.ip, fp, fuel: tasks.fuel, depth: task.depth, machine }
+        Registers { ip: task.ip, fp, fuel: tasks.fuel, depth: task.depth, machine, last: 0 }
     }
 
     #[inline(always)]
@@ -248,15 +238,24 @@ impl Registers {
     }
 
     #[inline(always)]
-    fn next(self) -> Exit {
-        self.moved(1).dispatch()
+    fn next<Then: Step>(self) -> Exit {
+        Then::run::<Dispatch>(self.moved(1))
     }
 
-    /// A jump that goes `BACK` may close a loop, so it is where a slice can end.
     #[inline(always)]
-    fn jump<const BACK: bool>(self, to: Target) -> Exit {
-        if BACK && self.fuel < 0 {
-            return self.exit_along(to.0, Exit::SliceAtSafePoint);
+    fn give<Then: Step>(self, dst: Dst, word: u64) -> Exit {
+        self.set(dst, word);
+        Registers { last: word, ..self }.next::<Then>()
+    }
+
+    /// A jump that goes back may close a loop, so it is where a slice can end.
+    #[inline(always)]
+    fn jump(self, to: Target) -> Exit {
+        if self.fuel < 0 {
+            std::hint::cold_path();
+            if to.0 <= 0 {
+                return self.exit_along(to.0, Exit::SliceAtSafePoint);
+            }
         }
         self.moved(to.0).dispatch()
     }
@@ -266,7 +265,11 @@ impl Registers {
     fn allocated(self) -> Exit {
         let heap = &mut self.machine().heap;
         heap.allocations += 1;
-        if heap.collection_is_due() { self.exit_along(1, Exit::Attention) } else { self.next() }
+        if heap.collection_is_due() {
+            self.exit_along(1, Exit::Attention)
+        } else {
+            self.next::<Dispatch>()
+        }
     }
 
     #[inline(always)]
@@ -314,7 +317,7 @@ fn transfer<const WIDTH: usize>(to: *mut u64, from: *const u64, len: u16) {
         if WIDTH == ANY_WIDTH {
             return to.copy_from(from, len.into());
         }
-        let mut words = [0; 4];
+        let mut words = [0; 8];
         (0..WIDTH).for_each(|index| words[index] = from.add(index).read_volatile());
         (0..WIDTH).for_each(|index| to.add(index).write_volatile(words[index]));
     }

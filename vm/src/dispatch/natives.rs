@@ -1,6 +1,6 @@
-//! Handlers that leave the work to ordinary Rust: primitives, interpolation and faults.
+//! Steps that leave the work to ordinary Rust: primitives, interpolation and faults.
 
-use super::{ANY_WIDTH, Cell, Exit, Registers, handlers};
+use super::{ANY_WIDTH, Cell, Exit, Registers, Step, steps};
 use crate::Machine;
 use crate::fault::Halt;
 use crate::heap::Text;
@@ -16,22 +16,22 @@ pub(crate) enum Format {
     Value(Rc<Layout>),
 }
 
-handlers! {
-    pub(super) fn native(r, _) {
+steps! {
+    Native(r, _) {
         r.save();
-        if call_primitive(r.machine(), r.ip, r.fp) { r.next() } else { Exit::Attention }
+        if call_primitive(r.machine(), r.ip, r.fp) { r.next::<Then>() } else { Exit::Attention }
     }
 
-    pub(super) fn format(r, _) {
+    Interpolate(r, _) {
         let before = r.machine().heap.mark();
         match interpolate(r.machine(), r.ip, r.fp) {
-            Ok(()) if r.machine().heap.mark() == before => r.next(),
+            Ok(()) if r.machine().heap.mark() == before => r.next::<Then>(),
             Ok(()) => r.allocated(),
             Err(halt) => r.halt(|| halt),
         }
     }
 
-    pub(super) fn fault(r, Instr::Fault { message }) {
+    Fault(r, Instr::Fault { message }) {
         let message = Text::from_words(*r.machine().code.literal(message));
         r.halt(move || Halt::fault(message.as_str()))
     }
@@ -49,7 +49,7 @@ pub(crate) fn finish_native(machine: &mut Machine) {
 /// The registers are saved. True if the loop can simply go on.
 #[inline(never)]
 fn call_primitive(machine: &mut Machine, ip: *const Cell, fp: *mut u64) -> bool {
-    let r = Registers { ip, fp, fuel: 0, depth: 0, machine };
+    let r = Registers { ip, fp, fuel: 0, depth: 0, machine, last: 0 };
     let Instr::Native { dst, first, rest, native } = r.cell().instr else { unreachable!() };
     let (binding, before) = (r.machine().code.binding(native), r.machine().heap.mark());
     let outcome = (binding.primitive)(&mut Call {
@@ -74,7 +74,7 @@ fn call_primitive(machine: &mut Machine, ip: *const Cell, fp: *mut u64) -> bool 
 
 #[inline(never)]
 fn interpolate(machine: &mut Machine, ip: *const Cell, fp: *mut u64) -> Result<(), Halt> {
-    let r = Registers { ip, fp, fuel: 0, depth: 0, machine };
+    let r = Registers { ip, fp, fuel: 0, depth: 0, machine, last: 0 };
     let Instr::Format { dst, first, rest, template } = r.cell().instr else { unreachable!() };
     let Machine { code, heap, layouts, scratch, .. } = r.machine();
     let (mut first, mut rest) = (Some(r.words::<ANY_WIDTH>(first)), r.words::<ANY_WIDTH>(rest));

@@ -79,6 +79,14 @@ impl Vector {
         fits
     }
 
+    /// The vector is writable, and is not empty.
+    #[inline]
+    pub(crate) fn drop_last(self, width: usize) {
+        let length = self.view().len() - 1;
+        Object::at(self.0.get(Array::DATA)).words_mut(length * width, width).fill(0);
+        self.0.set(LENGTH, length as u64);
+    }
+
     /// The vector is writable, and has this element.
     #[inline]
     pub(crate) fn overwrite(self, index: usize, value: &[u64]) {

@@ -200,8 +200,8 @@ impl Machine {
 
     fn arm_mark(&self, mark: &Mark) {
         let loaded = &self.code.loaded[mark.place.code as usize];
-        loaded.patch(mark.place.pc, dispatch::trap);
-        mark.from.inspect(|from| loaded.patch(from - loaded.first_id, dispatch::trap));
+        loaded.set_trap(mark.place.pc, true);
+        mark.from.inspect(|from| loaded.set_trap(from - loaded.first_id, true));
     }
 
     /// After a change of version: opens the detours round inlined code that is out of date, closes
@@ -327,7 +327,7 @@ impl Machine {
             }
         }
         let (code, pc) = self.code.locate(id);
-        self.code.loaded[code as usize].patch(pc, post.plain);
+        self.code.loaded[code as usize].set_trap(pc, false);
         self.probe.charts.charts[code as usize].armed &= !kinds;
         self.probe.masks.has_dormant |= in_other_task;
         self.probe.wake_below = self.probe.wake_below.max(wake_below);
