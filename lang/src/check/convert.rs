@@ -171,6 +171,7 @@ impl Checker<'_> {
                 value = self.coerce(value, wanted);
                 shared = if value.ty == Type::NEVER { shared } else { wanted };
             } else if want == Want::Effect {
+                self.excuse(discarded(&value).ty);
                 shared = if ty == Type::NEVER { shared } else { Type::UNIT };
             } else if ty != Type::NEVER && (shared == Type::NEVER || is_dyn(ty) && !is_dyn(shared))
             {
@@ -206,6 +207,18 @@ fn needs_expectation(expr: &ast::Expr) -> bool {
                 && call.args.iter().any(|argument| needs_expectation(&argument.value))
         }
         _ => false,
+    }
+}
+
+/// The value that a discarded branch throws away. Its siblings would have settled its type, had
+/// they been made to agree.
+fn discarded(branch: &Expr) -> &Expr {
+    match &branch.kind {
+        ExprKind::Block(block) => match block.statements.last() {
+            Some(tail) if tail.binds.is_none() => discarded(&tail.value),
+            _ => branch,
+        },
+        _ => branch,
     }
 }
 
