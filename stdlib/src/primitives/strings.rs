@@ -17,8 +17,8 @@ primitives! { STRINGS, call;
         array_of(call, length(text), characters.map(|(at, it)| text.slice(at, at + it.len_utf8())))?
     }
     "String.words"(text: Text) {
-        let words = || text.as_str().split_ascii_whitespace();
-        array_of(call, words().count(), words().map(|word| text.part(word)))?
+        let words = text.as_str().split_ascii_whitespace().map(|word| text.part(word));
+        array_of(call, count_words(text.bytes()), words)?
     }
     "String.split"(text: Text, separator: &str) {
         if separator.is_empty() {
@@ -66,6 +66,14 @@ fn offset_of(text: Text, position: usize) -> usize {
     let mut characters = text.as_str().chars();
     characters.nth(position - 1);
     text.len() - characters.as_str().len()
+}
+
+/// Counts the ends of words, which unlike splitting takes no branches.
+fn count_words(bytes: &[u8]) -> usize {
+    let Some(last) = bytes.last() else { return 0 };
+    let is_end = |(byte, next): (&u8, &u8)| !byte.is_ascii_whitespace() & next.is_ascii_whitespace();
+    let ends: u32 = bytes.iter().zip(&bytes[1..]).map(|pair| u32::from(is_end(pair))).sum();
+    ends as usize + usize::from(!last.is_ascii_whitespace())
 }
 
 fn find(text: Text, wanted: &str) -> Option<usize> {

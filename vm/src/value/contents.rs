@@ -16,27 +16,19 @@ use std::cell::RefCell;
 const MAX_TYPES_SEARCHED: usize = 1000;
 
 /// Faults unless `key` can be one. `operation` is such as `Map.get`, and `role` such as `map key`.
-#[inline]
+#[inline(always)]
 pub fn check_key(layouts: &Layouts, key: Value, operation: &str, role: &str) -> Result<(), Halt> {
     if matches!(key.layout.shape, Shape::Int | Shape::String) {
         return Ok(());
     }
-    match Rule::Key.offence(layouts, key) {
-        None => Ok(()),
-        Some(offence) => {
-            Err(Halt::fault(format!("`{operation}` cannot use {offence} as a {role}")))
-        }
-    }
+    Rule::Key.enforce(layouts, key, &|offence| format!("`{operation}` cannot use {offence} as a {role}"))
 }
 
 /// Faults if `value` holds something that cannot cross between tasks. `crossing` completes the
 /// sentence "a `Vector` cannot ...", as "be captured by a spawned task" does. Called at every
 /// `spawn` and `lock`, so it is O(1) for a type that cannot hold such a thing.
 pub fn check_task_safe(layouts: &Layouts, value: Value, crossing: &str) -> Result<(), Halt> {
-    match Rule::TaskSafety.offence(layouts, value) {
-        None => Ok(()),
-        Some(offence) => Err(Halt::fault(format!("{offence} cannot {crossing}"))),
-    }
+    Rule::TaskSafety.enforce(layouts, value, &|offence| format!("{offence} cannot {crossing}"))
 }
 
 /// Remembers, for each type and rule, whether some value of the type might break the rule.
@@ -59,6 +51,10 @@ impl Rule {
             }
             _ => false,
         }
+    }
+
+    fn enforce(self, layouts: &Layouts, value: Value, word: &dyn Fn(String) -> String) -> Result<(), Halt> {
+        self.offence(layouts, value).map_or(Ok(()), |offence| Err(Halt::fault(word(offence))))
     }
 
     /// The first part of `value` that breaks the rule, in words: "a `Float` inside `size.width`".

@@ -1,11 +1,11 @@
 //! The sorted keys of one page, laid out so that a search seldom has to look at them.
 //!
 //! Beside each key lies a *hint*: a word that orders as the key does, except that different keys may
-//! tie. For a number it is the number. For a string it is the seven bytes that follow what all the
-//! page's keys have in common, so `order-10041` and `order-10042` differ in their hints, and a search
-//! does not wander off to the buffers of strings. A struct has the hint of its first field.
+//! tie. For a number it is the number. For a string it is the seven bytes that follow a prefix common
+//! to all the page's keys, so `order-10041` and `order-10042` differ in their hints, and a search does
+//! not wander off to the buffers of strings. A struct has the hint of its first field.
 
-use super::splice;
+use super::{MAX_KEYS, splice};
 use crate::fault::Halt;
 use crate::heap::{Heap, Node, Text};
 use crate::layouts::Layouts;
@@ -13,11 +13,19 @@ use crate::native::Value;
 use crate::value::order;
 use cove_lang::layout::{Layout, Shape};
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
 /// How many bytes of a string fit in a hint. The last byte of the word counts them.
 const HINT_BYTES: usize = 7;
 
-/// The scalars of a [`Keys`]: the length of the common prefix, its [`chunk`], and then the hints.
+/// The length of a prefix is a multiple of this, so that a page tends to have the same one as its
+/// parent, and a search can keep its hint.
+const PREFIX_STEP: usize = 4;
+
+/// Hints are compared this many at a time, and padded with `u64::MAX` to one group or a whole page.
+const GROUP: usize = MAX_KEYS.isqrt();
+
+/// The scalars of a [`Keys`]: the length of the prefix, its [`chunk`], and then the hints.
 const PREFIX_LENGTH: usize = 0;
 const PREFIX_CHUNK: usize = 1;
 const HINTS: usize = 2;
@@ -31,6 +39,23 @@ impl Keys {
     pub(super) fn len(self) -> usize {
         self.0.len()
     }
+
+    /// The scalars without their padding.
+    #[inline]
+    fn scalars<'a>(self) -> &'a mut [u64] {
+        &mut self.0.scalars()[..HINTS + self.len()]
+    }
+
+    /// How many hints are less than `hint`. It picks a group and then a place in that, which waits on
+    /// fewer loads than a binary search does, and has no branch to mispredict.
+    #[inline(always)]
+    fn rank(self, hint: u64) -> usize {
+        let (groups, _) = self.0.scalars()[HINTS..].as_chunks::<GROUP>();
+        let group = groups.first_chunk::<GROUP>().map_or(0, |groups| {
+            groups[..GROUP - 1].iter().filter(|group| group[GROUP - 1] < hint).count()
+        });
+        group * GROUP + groups[group].iter().filter(|&&other| other < hint).count()
+    }
 }
 
 /// What a key starts with.
@@ -39,6 +64,14 @@ enum Lead {
     Number,
     Text,
     Other,
+}
+
+/// A key that is being looked for, with its hint for the prefix of the page that was searched last.
+pub(super) struct Sought<'a> {
+    pub(super) key: &'a [u64],
+    prefix_length: usize,
+    prefix_chunk: u64,
+    hint: u64,
 }
 
 /// How the keys of one type are hinted and searched.
@@ -52,7 +85,7 @@ pub(super) struct KeyType<'a> {
 }
 
 impl<'a> KeyType<'a> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn new(layouts: &'a Layouts, layout: &'a Layout) -> KeyType<'a> {
         let mut first = layout;
         let lead = loop {
@@ -69,7 +102,7 @@ impl<'a> KeyType<'a> {
     }
 
     #[inline]
-    pub(super) fn width(&self) -> usize {
+    fn width(&self) -> usize {
         self.layout.words as usize
     }
 
@@ -80,47 +113,42 @@ impl<'a> KeyType<'a> {
     }
 
     #[inline]
-    pub(super) fn key(&self, keys: Keys, index: usize) -> &'a [u64] {
+    fn key(&self, keys: Keys, index: usize) -> &'a [u64] {
         self.run(keys, index, index + 1)
     }
 
-    pub(super) fn compare(&self, a: &[u64], b: &[u64]) -> Ordering {
-        let value = |words| Value { layout: self.layout, words };
-        order(self.layouts, value(a), value(b))
+    #[inline(always)]
+    pub(super) fn seek<'k>(&self, key: &'k [u64]) -> Sought<'k> {
+        Sought { key, prefix_length: 0, prefix_chunk: 0, hint: self.hint_after(0, key) }
     }
 
-    /// Where `key` is, or else where it would go.
+    /// Where the key is, or else where it would go.
     #[inline(always)]
-    pub(super) fn search(&self, keys: Keys, key: &[u64]) -> Result<usize, usize> {
-        let hint =
-            self.hint(keys, key).map_err(|side| if side.is_lt() { 0 } else { keys.len() })?;
-        let hints = &keys.0.scalars()[HINTS..];
-        let first = hints.partition_point(|&other| other < hint);
-        if hints.get(first) != Some(&hint) {
-            return Err(first);
-        }
+    pub(super) fn search(&self, keys: Keys, sought: &mut Sought) -> Result<usize, usize> {
+        let hint = self.hint(keys, sought).map_err(|side| if side.is_lt() { 0 } else { keys.len() })?;
+        let first = keys.rank(hint);
+        let ties = keys.scalars().get(HINTS + first) == Some(&hint);
         let is_whole_lead = match self.lead {
             Lead::Number => true,
             Lead::Text => usize::from(hint as u8) <= HINT_BYTES,
             Lead::Other => false,
         };
         if is_whole_lead && self.is_simple {
-            return Ok(first);
+            // On the way down nobody asks which, so there this costs no branch.
+            return select_unpredictable(ties, Ok(first), Err(first));
         }
-        let ties = hints[first..].iter().take_while(|&&other| other == hint).count();
-        self.break_tie(keys, key, first, first + ties)
+        if ties { self.break_tie(keys, sought.key, first) } else { Err(first) }
     }
 
-    fn break_tie(
-        &self,
-        keys: Keys,
-        key: &[u64],
-        mut from: usize,
-        mut to: usize,
-    ) -> Result<usize, usize> {
+    /// Searches the keys whose hints are the same as that at `from`.
+    #[inline(never)]
+    fn break_tie(&self, keys: Keys, key: &[u64], mut from: usize) -> Result<usize, usize> {
+        let hints = &keys.scalars()[HINTS + from..];
+        let mut to = from + hints.iter().take_while(|&&hint| hint == hints[0]).count();
+        let value = |words| Value { layout: self.layout, words };
         while from < to {
             let middle = from.midpoint(to);
-            match self.compare(key, self.key(keys, middle)) {
+            match order(self.layouts, value(key), value(self.key(keys, middle))) {
                 Ordering::Less => to = middle,
                 Ordering::Equal => return Ok(middle),
                 Ordering::Greater => from = middle + 1,
@@ -129,23 +157,25 @@ impl<'a> KeyType<'a> {
         Err(from)
     }
 
-    /// The hint that `key` has among `keys`. If it lacks their prefix, the side of them that it is on.
+    /// The hint that a key has among `keys`. If it lacks their prefix, the side of them that it is on.
     #[inline(always)]
-    fn hint(&self, keys: Keys, key: &[u64]) -> Result<u64, Ordering> {
-        let prefix = keys.0.scalars()[PREFIX_LENGTH] as usize;
-        if self.lead == Lead::Text {
-            let text = Text::read(key);
-            let end = prefix.min(text.len());
-            let side = if prefix <= HINT_BYTES {
-                chunk(text, 0, end).cmp(&keys.0.scalars()[PREFIX_CHUNK])
-            } else {
-                text.bytes()[..end].cmp(&Text::read(self.key(keys, 0)).bytes()[..prefix])
-            };
-            if side.is_ne() {
-                return Err(side);
-            }
+    fn hint(&self, keys: Keys, sought: &mut Sought) -> Result<u64, Ordering> {
+        if self.lead != Lead::Text {
+            return Ok(sought.hint);
         }
-        Ok(self.hint_after(prefix, key))
+        let (text, length) = (Text::read(sought.key), keys.0.scalars()[PREFIX_LENGTH] as usize);
+        let end = length.min(text.len());
+        if length != sought.prefix_length {
+            sought.prefix_length = length;
+            sought.prefix_chunk = chunk(text, 0, end);
+            sought.hint = chunk(text, end, text.len());
+        }
+        let side = if length <= HINT_BYTES {
+            sought.prefix_chunk.cmp(&keys.0.scalars()[PREFIX_CHUNK])
+        } else {
+            text.bytes()[..end].cmp(&Text::read(self.key(keys, 0)).bytes()[..length])
+        };
+        if side.is_eq() { Ok(sought.hint) } else { Err(side) }
     }
 
     #[inline(always)]
@@ -158,30 +188,19 @@ impl<'a> KeyType<'a> {
     }
 
     /// `count` ascending keys, whose words are `words`.
-    pub(super) fn gather(
-        &self,
-        heap: &mut Heap,
-        count: usize,
-        words: &[u64],
-    ) -> Result<Keys, Halt> {
+    pub(super) fn gather(&self, heap: &mut Heap, count: usize, words: &[u64]) -> Result<Keys, Halt> {
         let keys = self.allocate(heap, count)?;
         keys.0.values(self.width()).copy_from_slice(words);
         self.write_hints(keys);
         Ok(keys)
     }
 
-    pub(super) fn inserted(
-        &self,
-        heap: &mut Heap,
-        old: Keys,
-        at: usize,
-        key: &[u64],
-    ) -> Result<Keys, Halt> {
+    pub(super) fn inserted(&self, heap: &mut Heap, old: Keys, at: usize, key: &[u64]) -> Result<Keys, Halt> {
         let (new, width) = (self.allocate(heap, old.len() + 1)?, self.width());
         splice(new.0.values(width), old.0.values(width), at * width, key);
-        match self.hint(old, key) {
-            Ok(hint) => splice(new.0.scalars(), old.0.scalars(), HINTS + at, &[hint]),
-            Err(_) => self.write_hints(new),
+        match self.hint(old, &mut self.seek(key)) {
+            Ok(hint) if old.len() > 1 => splice(new.scalars(), old.scalars(), HINTS + at, &[hint]),
+            _ => self.write_hints(new),
         }
         Ok(new)
     }
@@ -193,26 +212,30 @@ impl<'a> KeyType<'a> {
         }
         let (new, width) = (self.allocate(heap, old.len() - 1)?, self.width());
         splice(new.0.values(width), old.0.values(width), at * width, &[]);
-        splice(new.0.scalars(), old.0.scalars(), HINTS + at, &[]);
+        splice(new.scalars(), old.scalars(), HINTS + at, &[]);
         Ok(new)
     }
 
     #[inline]
     fn allocate(&self, heap: &mut Heap, count: usize) -> Result<Keys, Halt> {
-        heap.new_node(0, (HINTS + count) as u16, count as u32, self.layout).map(Keys)
+        let hints = if count <= GROUP { GROUP } else { count.max(MAX_KEYS) };
+        let node = heap.new_node(0, (HINTS + hints) as u16, count as u32, self.layout)?;
+        node.scalars()[HINTS + count..].fill(u64::MAX);
+        Ok(Keys(node))
     }
 
     fn write_hints(&self, keys: Keys) {
-        let (mut prefix, mut prefix_chunk) = (0, 0);
-        if self.lead == Lead::Text && keys.len() > 0 {
+        let (mut length, mut prefix_chunk) = (0, 0);
+        if self.lead == Lead::Text && keys.len() > 1 {
             let [first, last] = [0, keys.len() - 1].map(|index| Text::read(self.key(keys, index)));
-            prefix = first.bytes().iter().zip(last.bytes()).take_while(|(a, b)| a == b).count();
-            prefix_chunk = chunk(first, 0, prefix);
+            let common = first.bytes().iter().zip(last.bytes()).take_while(|(a, b)| a == b).count();
+            length = common - common % PREFIX_STEP;
+            prefix_chunk = chunk(first, 0, length);
         }
-        let scalars = keys.0.scalars();
-        (scalars[PREFIX_LENGTH], scalars[PREFIX_CHUNK]) = (prefix as u64, prefix_chunk);
+        let scalars = keys.scalars();
+        (scalars[PREFIX_LENGTH], scalars[PREFIX_CHUNK]) = (length as u64, prefix_chunk);
         for (index, hint) in scalars[HINTS..].iter_mut().enumerate() {
-            *hint = self.hint_after(prefix, self.key(keys, index));
+            *hint = self.hint_after(length, self.key(keys, index));
         }
     }
 }

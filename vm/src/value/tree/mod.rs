@@ -19,7 +19,7 @@ use crate::layouts::Layouts;
 use crate::native::{Give, Out, Value};
 use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;
-use keys::{KeyType, Keys};
+use keys::{KeyType, Keys, Sought};
 use page::Page;
 
 /// Wider pages make for fewer of them to search, but more to copy.
@@ -39,7 +39,7 @@ pub(super) fn len(root: u64) -> usize {
 
 impl<'a> Tree<'a> {
     /// `tree` is a `Map` or a `Set`.
-    #[inline]
+    #[inline(always)]
     pub fn of(layouts: &'a Layouts, tree: Value) -> Tree<'a> {
         let (key, value) = match tree.layout.shape {
             Shape::Map(key, value) => (key, value),
@@ -65,11 +65,11 @@ impl<'a> Tree<'a> {
     }
 
     /// The words of the value under `key`.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &[u64]) -> Option<&'a [u64]> {
-        let mut page = self.root?;
+        let (mut page, mut sought) = (self.root?, self.keys.seek(key));
         loop {
-            let found = self.keys.search(page.keys(), key);
+            let found = self.keys.search(page.keys(), &mut sought);
             if page.is_leaf() {
                 return Some(page.value(found.ok()?, self.width()));
             }
@@ -113,7 +113,7 @@ impl<'a> Tree<'a> {
     #[inline]
     pub fn inserted(self, heap: &mut Heap, key: &[u64], value: &[u64]) -> Result<Tree<'a>, Halt> {
         let mut root = match self.root {
-            Some(root) => self.insert(heap, root, key, value)?,
+            Some(root) => self.insert(heap, root, &mut self.keys.seek(key), value)?,
             None => self.leaf(heap, 1, key, value)?,
         };
         if root.keys().len() > MAX_KEYS {
@@ -128,21 +128,21 @@ impl<'a> Tree<'a> {
         &self,
         heap: &mut Heap,
         page: Page,
-        key: &[u64],
+        sought: &mut Sought,
         value: &[u64],
     ) -> Result<Page, Halt> {
-        let (found, width) = (self.keys.search(page.keys(), key), self.width());
+        let (found, width) = (self.keys.search(page.keys(), sought), self.width());
         let (Ok(at) | Err(at)) = found;
         if page.is_leaf() {
             let keys = match found {
                 // A set stays as it is.
                 Ok(_) if width == 0 => return Ok(page),
                 Ok(_) => page.keys(),
-                Err(_) => self.keys.inserted(heap, page.keys(), at, key)?,
+                Err(_) => self.keys.inserted(heap, page.keys(), at, sought.key)?,
             };
             return self.leaf_with(heap, page, keys, at, value);
         }
-        let child = self.insert(heap, page.child(at), key, value)?;
+        let child = self.insert(heap, page.child(at), sought, value)?;
         let size = page.size() + child.size() - page.child(at).size();
         if child.word() == page.child(at).word() {
             Ok(page)
@@ -175,7 +175,7 @@ impl<'a> Tree<'a> {
 
     pub fn removed(self, heap: &mut Heap, key: &[u64]) -> Result<Tree<'a>, Halt> {
         let Some(root) = self.root else { return Ok(self) };
-        let mut root = self.remove(heap, root, key)?;
+        let mut root = self.remove(heap, root, &mut self.keys.seek(key))?;
         while let Some(&mut [only]) = root.map(Page::children) {
             root = Some(Page::at(only));
         }
@@ -183,8 +183,8 @@ impl<'a> Tree<'a> {
     }
 
     /// The page without this key under it, unless that leaves nothing.
-    fn remove(&self, heap: &mut Heap, page: Page, key: &[u64]) -> Result<Option<Page>, Halt> {
-        let found = self.keys.search(page.keys(), key);
+    fn remove(&self, heap: &mut Heap, page: Page, sought: &mut Sought) -> Result<Option<Page>, Halt> {
+        let found = self.keys.search(page.keys(), sought);
         let (Ok(at) | Err(at)) = found;
         if page.is_leaf() {
             return match found {
@@ -197,7 +197,7 @@ impl<'a> Tree<'a> {
             };
         }
         let size = page.size() - 1;
-        match self.remove(heap, page.child(at), key)? {
+        match self.remove(heap, page.child(at), sought)? {
             Some(child) if child.word() == page.child(at).word() => Ok(Some(page)),
             Some(child) => {
                 self.branch_with(heap, page, page.keys(), size, at, &[child.word()]).map(Some)
