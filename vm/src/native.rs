@@ -81,24 +81,21 @@ impl<'a> Call<'a> {
         T::take(Value { layout, words: &self.rest[start..start + layout.words as usize] })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn give(&mut self, result: impl Give) -> Result<(), Halt> {
         let layout = &*self.signature.result;
-        let width = layout.words as usize;
-        let (mut small, mut large) = ([0; 6], Vec::new());
-        let words = if width <= small.len() {
-            &mut small[..width]
-        } else {
-            large.resize(width, 0);
-            &mut large[..]
+        let (mut small, mut large) = ([0; 6], None);
+        let words = match small.get_mut(..layout.words as usize) {
+            Some(words) => words,
+            None => large.insert(vec![0; layout.words as usize]),
         };
-        result.give(&mut Out {
-            heap: &mut self.machine.heap,
-            layouts: self.layouts,
-            layout,
-            words,
-        })?;
-        crate::copy_words(self.result_words(), words);
+        let heap = &mut self.machine.heap;
+        result.give(&mut Out { heap, layouts: self.layouts, layout, words })?;
+        for (slot, word) in self.result_words().iter_mut().zip(words) {
+            // Volatile keeps the words apart: a wider load of fresh one-word stores would stall.
+            // SAFETY: it is a reference.
+            *slot = unsafe { std::ptr::read_volatile(word) };
+        }
         Ok(())
     }
 
@@ -306,7 +303,10 @@ impl Give for String {
 impl<T: Give> Give for Option<T> {
     #[inline]
     fn give(self, out: &mut Out) -> Result<(), Halt> {
-        self.map_or(Ok(()), |value| out.payload(1, 0, value))
+        match self {
+            Some(value) => out.payload(1, 0, value),
+            None => Ok(()),
+        }
     }
 }
 

@@ -18,14 +18,14 @@ const FIRST_CYCLE_CHECK: usize = 16;
 /// `a == b`. Faults if that would never end, as it can for vectors that hold themselves.
 #[inline]
 pub fn equal(layouts: &Layouts, a: Value, b: Value) -> Result<bool, Halt> {
-    let order = walk(layouts, a, b, equality);
+    let order = compare(layouts, a, b, &equality);
     order.map(Ordering::is_eq).ok_or_else(|| Halt::fault("`==` cannot compare cyclic values"))
 }
 
 /// The order of two valid keys.
 #[inline]
 pub fn order(layouts: &Layouts, a: Value, b: Value) -> Ordering {
-    walk(layouts, a, b, |a, b, _| key_order(a, b))
+    compare(layouts, a, b, &key_order)
         .expect("a key holds no vector, so it has no cycle")
 }
 
@@ -36,6 +36,11 @@ enum Verdict {
 }
 
 use Verdict::{CompareParts, Decided};
+
+/// Gives the verdict on two values, told whether they lie inside a `dyn` or an `Any`.
+trait Judge: Fn(Value, Value, bool) -> Verdict {}
+
+impl<F: Fn(Value, Value, bool) -> Verdict> Judge for F {}
 
 /// Two values whose parts are being compared.
 struct Pair<'a> {
@@ -57,13 +62,42 @@ impl Pair<'_> {
     }
 }
 
-/// The first difference that `judge` finds, or `None` if the walk would never end.
-#[inline]
+/// The first difference that `judge` finds in two values of one type, or `None` if the search would
+/// never end.
+#[inline(always)]
+fn compare(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> Option<Ordering> {
+    match a.layout.shape {
+        Shape::Boxed => walk(layouts, a, b, judge),
+        _ => match judge(a, b, false) {
+            Decided(order) => Some(order),
+            CompareParts => compare_parts(layouts, a, b, judge),
+        },
+    }
+}
+
+/// Recurses through structs and enums, whose depth their type bounds, and walks anything else.
+fn compare_parts(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> Option<Ordering> {
+    let difference = |ty, offset: u32| {
+        let part = |whole| Value::within(layouts, ty, whole, offset as usize);
+        Some(compare(layouts, part(a.words), part(b.words), judge)).filter(|&it| it != Some(Equal))
+    };
+    let first = match &a.layout.shape {
+        Shape::Struct(record) => record.fields.iter().find_map(|it| difference(it.ty, it.offset)),
+        Shape::Enum(choice) => {
+            choice.cases[a.get::<usize>()].payload.iter().find_map(|it| difference(it.ty, it.offset))
+        }
+        _ => return walk(layouts, a, b, judge),
+    };
+    first.unwrap_or(Some(Equal))
+}
+
+/// As [`compare`], but with a stack of its own, and for values of any two types.
+#[inline(never)]
 fn walk<'a>(
     layouts: &'a Layouts,
     a: Value<'a>,
     b: Value<'a>,
-    judge: impl Fn(Value, Value, bool) -> Verdict,
+    judge: &impl Judge,
 ) -> Option<Ordering> {
     let is_box = |value: Value| matches!(value.layout.shape, Shape::Boxed);
     let open = |a: Value<'a>, b: Value<'a>, boxed: bool| {
@@ -107,7 +141,7 @@ fn walk<'a>(
     }
 }
 
-#[inline]
+#[inline(always)]
 fn equality(a: Value, b: Value, boxed: bool) -> Verdict {
     let decided = |equal| Decided(if equal { Equal } else { Greater });
     if type_order(a.layout, b.layout).is_ne() {
@@ -132,8 +166,8 @@ fn equality(a: Value, b: Value, boxed: bool) -> Verdict {
     }
 }
 
-#[inline]
-fn key_order(a: Value, b: Value) -> Verdict {
+#[inline(always)]
+fn key_order(a: Value, b: Value, _boxed: bool) -> Verdict {
     let types = type_order(a.layout, b.layout);
     match (&a.layout.shape, &b.layout.shape) {
         _ if types.is_ne() => Decided(types),
@@ -159,11 +193,12 @@ fn by_parts(value: Value) -> Verdict {
 }
 
 /// By kind, and then by declared name. Type arguments play no part.
-#[inline]
+#[inline(always)]
 fn type_order(a: &Layout, b: &Layout) -> Ordering {
     if a.ty == b.ty { Equal } else { rank(a).cmp(&rank(b)) }
 }
 
+#[inline(never)]
 fn rank(layout: &Layout) -> (u8, &str) {
     match &layout.shape {
         Shape::Unit => (0, ""),

@@ -1,9 +1,10 @@
 //! The sorted keys of one page, laid out so that a search seldom has to look at them.
 //!
-//! Beside each key lies a *hint*: a word that orders as the key does, except that different keys may
-//! tie. For a number it is the number. For a string it is the seven bytes that follow a prefix common
-//! to all the page's keys, so `order-10041` and `order-10042` differ in their hints, and a search does
-//! not wander off to the buffers of strings. A struct has the hint of its first field.
+//! Each key has a *hint*: a signed word that orders as the key does, except that different keys may
+//! tie. A number is its own hint, and is stored only as that. For a string it is the seven bytes that
+//! follow a prefix common to all the page's keys, so `order-10041` and `order-10042` differ in their
+//! hints, and a search does not wander off to the buffers of strings. A struct has the hint of its
+//! first field.
 
 use super::{MAX_KEYS, splice};
 use crate::fault::Halt;
@@ -12,17 +13,21 @@ use crate::layouts::Layouts;
 use crate::native::Value;
 use crate::value::order;
 use cove_lang::layout::{Layout, Shape};
+use cove_lang::types::Type;
 use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 /// How many bytes of a string fit in a hint. The last byte of the word counts them.
 const HINT_BYTES: usize = 7;
 
+/// The [`chunk`] of no bytes, which is the least.
+const EMPTY_CHUNK: u64 = i64::MIN as u64;
+
 /// The length of a prefix is a multiple of this, so that a page tends to have the same one as its
 /// parent, and a search can keep its hint.
 const PREFIX_STEP: usize = 4;
 
-/// Hints are compared this many at a time, and padded with `u64::MAX` to one group or a whole page.
+/// Hints are compared this many at a time, and padded with the greatest to one group or a whole page.
 const GROUP: usize = MAX_KEYS.isqrt();
 
 /// The scalars of a [`Keys`]: the length of the prefix, its [`chunk`], and then the hints.
@@ -50,11 +55,12 @@ impl Keys {
     /// fewer loads than a binary search does, and has no branch to mispredict.
     #[inline(always)]
     fn rank(self, hint: u64) -> usize {
+        let is_less = |other: u64| (other as i64) < hint as i64;
         let (groups, _) = self.0.scalars()[HINTS..].as_chunks::<GROUP>();
         let group = groups.first_chunk::<GROUP>().map_or(0, |groups| {
-            groups[..GROUP - 1].iter().filter(|group| group[GROUP - 1] < hint).count()
+            groups[..GROUP - 1].iter().filter(|group| is_less(group[GROUP - 1])).count()
         });
-        group * GROUP + groups[group].iter().filter(|&&other| other < hint).count()
+        group * GROUP + groups[group].iter().filter(|&&other| is_less(other)).count()
     }
 }
 
@@ -106,20 +112,30 @@ impl<'a> KeyType<'a> {
         self.layout.words as usize
     }
 
-    /// The words of the keys at `from..to`.
     #[inline]
-    pub(super) fn run(&self, keys: Keys, from: usize, to: usize) -> &'a [u64] {
-        &keys.0.values(self.width())[from * self.width()..to * self.width()]
+    fn is_its_hint(&self) -> bool {
+        self.lead == Lead::Number && self.is_simple
     }
 
     #[inline]
-    fn key(&self, keys: Keys, index: usize) -> &'a [u64] {
+    fn words(&self, keys: Keys) -> &'a mut [u64] {
+        if self.is_its_hint() { &mut keys.scalars()[HINTS..] } else { keys.0.values(self.width()) }
+    }
+
+    /// The words of the keys at `from..to`.
+    #[inline]
+    pub(super) fn run(&self, keys: Keys, from: usize, to: usize) -> &'a [u64] {
+        &self.words(keys)[from * self.width()..to * self.width()]
+    }
+
+    #[inline]
+    pub(super) fn key(&self, keys: Keys, index: usize) -> &'a [u64] {
         self.run(keys, index, index + 1)
     }
 
     #[inline(always)]
     pub(super) fn seek<'k>(&self, key: &'k [u64]) -> Sought<'k> {
-        Sought { key, prefix_length: 0, prefix_chunk: 0, hint: self.hint_after(0, key) }
+        Sought { key, prefix_length: 0, prefix_chunk: EMPTY_CHUNK, hint: self.hint_after(0, key) }
     }
 
     /// Where the key is, or else where it would go.
@@ -146,9 +162,18 @@ impl<'a> KeyType<'a> {
         let hints = &keys.scalars()[HINTS + from..];
         let mut to = from + hints.iter().take_while(|&&hint| hint == hints[0]).count();
         let value = |words| Value { layout: self.layout, words };
+        let is_all_ints = matches!(&self.layout.shape,
+            Shape::Struct(record) if record.fields.iter().all(|field| field.ty == Type::INT));
+        let signed = |word: &u64| *word as i64;
         while from < to {
             let middle = from.midpoint(to);
-            match order(self.layouts, value(key), value(self.key(keys, middle))) {
+            let other = self.key(keys, middle);
+            let order = if is_all_ints {
+                key.iter().map(signed).cmp(other.iter().map(signed))
+            } else {
+                order(self.layouts, value(key), value(other))
+            };
+            match order {
                 Ordering::Less => to = middle,
                 Ordering::Equal => return Ok(middle),
                 Ordering::Greater => from = middle + 1,
@@ -171,7 +196,7 @@ impl<'a> KeyType<'a> {
             sought.hint = chunk(text, end, text.len());
         }
         let side = if length <= HINT_BYTES {
-            sought.prefix_chunk.cmp(&keys.0.scalars()[PREFIX_CHUNK])
+            (sought.prefix_chunk as i64).cmp(&(keys.0.scalars()[PREFIX_CHUNK] as i64))
         } else {
             text.bytes()[..end].cmp(&Text::read(self.key(keys, 0)).bytes()[..length])
         };
@@ -181,7 +206,7 @@ impl<'a> KeyType<'a> {
     #[inline(always)]
     fn hint_after(&self, prefix: usize, key: &[u64]) -> u64 {
         match self.lead {
-            Lead::Number => key[0] ^ 1 << 63,
+            Lead::Number => key[0],
             Lead::Text => chunk(Text::read(key), prefix, Text::read(key).len()),
             Lead::Other => 0,
         }
@@ -190,15 +215,17 @@ impl<'a> KeyType<'a> {
     /// `count` ascending keys, whose words are `words`.
     pub(super) fn gather(&self, heap: &mut Heap, count: usize, words: &[u64]) -> Result<Keys, Halt> {
         let keys = self.allocate(heap, count)?;
-        keys.0.values(self.width()).copy_from_slice(words);
+        self.words(keys).copy_from_slice(words);
         self.write_hints(keys);
         Ok(keys)
     }
 
     pub(super) fn inserted(&self, heap: &mut Heap, old: Keys, at: usize, key: &[u64]) -> Result<Keys, Halt> {
-        let (new, width) = (self.allocate(heap, old.len() + 1)?, self.width());
-        splice(new.0.values(width), old.0.values(width), at * width, key);
+        let new = self.allocate(heap, old.len() + 1)?;
+        splice(self.words(new), self.words(old), at * self.width(), key);
         match self.hint(old, &mut self.seek(key)) {
+            _ if self.is_its_hint() => {}
+            // One key has no prefix yet.
             Ok(hint) if old.len() > 1 => splice(new.scalars(), old.scalars(), HINTS + at, &[hint]),
             _ => self.write_hints(new),
         }
@@ -210,8 +237,8 @@ impl<'a> KeyType<'a> {
             // A long prefix is read from the first key, so it cannot outlast the last.
             return self.gather(heap, 0, &[]);
         }
-        let (new, width) = (self.allocate(heap, old.len() - 1)?, self.width());
-        splice(new.0.values(width), old.0.values(width), at * width, &[]);
+        let new = self.allocate(heap, old.len() - 1)?;
+        splice(self.words(new), self.words(old), at * self.width(), &[]);
         splice(new.scalars(), old.scalars(), HINTS + at, &[]);
         Ok(new)
     }
@@ -219,32 +246,34 @@ impl<'a> KeyType<'a> {
     #[inline]
     fn allocate(&self, heap: &mut Heap, count: usize) -> Result<Keys, Halt> {
         let hints = if count <= GROUP { GROUP } else { count.max(MAX_KEYS) };
-        let node = heap.new_node(0, (HINTS + hints) as u16, count as u32, self.layout)?;
-        node.scalars()[HINTS + count..].fill(u64::MAX);
+        let stored = if self.is_its_hint() { self.layouts.get(Type::UNIT) } else { self.layout };
+        let node = heap.new_node(0, (HINTS + hints) as u16, count as u32, stored)?;
+        node.scalars()[..HINTS].fill(0);
+        node.scalars()[HINTS + count..].fill(i64::MAX as u64);
         Ok(Keys(node))
     }
 
     fn write_hints(&self, keys: Keys) {
-        let (mut length, mut prefix_chunk) = (0, 0);
+        let (mut length, mut prefix_chunk) = (0, EMPTY_CHUNK);
         if self.lead == Lead::Text && keys.len() > 1 {
             let [first, last] = [0, keys.len() - 1].map(|index| Text::read(self.key(keys, index)));
             let common = first.bytes().iter().zip(last.bytes()).take_while(|(a, b)| a == b).count();
             length = common - common % PREFIX_STEP;
             prefix_chunk = chunk(first, 0, length);
         }
-        let scalars = keys.scalars();
-        (scalars[PREFIX_LENGTH], scalars[PREFIX_CHUNK]) = (length as u64, prefix_chunk);
-        for (index, hint) in scalars[HINTS..].iter_mut().enumerate() {
-            *hint = self.hint_after(length, self.key(keys, index));
+        keys.scalars()[PREFIX_LENGTH] = length as u64;
+        keys.scalars()[PREFIX_CHUNK] = prefix_chunk;
+        for index in 0..keys.len() {
+            keys.scalars()[HINTS + index] = self.hint_after(length, self.key(keys, index));
         }
     }
 }
 
-/// The bytes `from..to` as a word that orders as they do: as many as fit, padded with zeros, and then
-/// how many that was, or one more if some did not fit.
+/// The bytes `from..to` as a signed word that orders as they do: as many as fit, padded with zeros,
+/// and then how many that was, or one more if some did not fit.
 #[inline(always)]
 fn chunk(text: Text, from: usize, to: usize) -> u64 {
     let count = (to - from).min(HINT_BYTES);
     let bytes = text.word_before(from + count) << 8 << (8 * (HINT_BYTES - count));
-    bytes | (to - from).min(HINT_BYTES + 1) as u64
+    EMPTY_CHUNK ^ (bytes | (to - from).min(HINT_BYTES + 1) as u64)
 }

@@ -84,7 +84,7 @@ impl<'a> Tree<'a> {
 
     /// The entries in key order, starting with the one at `index`. Getting there is O(log n).
     pub fn entries_from(self, index: usize) -> Entries<'a> {
-        Entries { key: self.keys.layout, value: self.value, root: self.word(), index, place: None }
+        Entries { keys: self.keys, value: self.value, root: self.word(), index, place: None }
     }
 
     /// A tree of the same type with just these entries, whose keys ascend.
@@ -286,7 +286,7 @@ impl Give for Tree<'_> {
 
 /// Each key of a tree with its value, in key order.
 pub struct Entries<'a> {
-    key: &'a Layout,
+    keys: KeyType<'a>,
     value: &'a Layout,
     root: u64,
     index: usize,
@@ -304,10 +304,9 @@ impl<'a> Iterator for Entries<'a> {
             _ => Page::at(self.root).locate(self.index),
         };
         (self.place, self.index) = (Some((leaf, at + 1)), self.index + 1);
-        let width = self.key.words as usize;
-        let key = &leaf.keys().0.values(width)[at * width..][..width];
+        let key = Value { layout: self.keys.layout, words: self.keys.key(leaf.keys(), at) };
         let value = leaf.value(at, self.value.words as usize);
-        Some((Value { layout: self.key, words: key }, Value { layout: self.value, words: value }))
+        Some((key, Value { layout: self.value, words: value }))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
