@@ -11,8 +11,8 @@ const SET_ELEMENT: &str = "set element";
 
 primitives! { MAPS, call;
     "Map.of"(entries: Array) { gather(call, entries, MAP_KEY, "key")? }
-    "Map.get"(map: Value, key: Value) { keyed(call, map, key, MAP_KEY)?.get(key.words) }
-    "Map.contains"(map: Value, key: Value) { keyed(call, map, key, MAP_KEY)?.get(key.words).is_some() }
+    "Map.get"(map: Value, key: Value) { keyed(call, map, key, MAP_KEY)?.get(call.heap(), key.words) }
+    "Map.contains"(map: Value, key: Value) { keyed(call, map, key, MAP_KEY)?.get(call.heap(), key.words).is_some() }
     "Map.length"(map: Value) { tree_len(map) }
     "Map.keys"(map: Value) { list(call, map, |key, _| [key, &[]])? }
     "Map.values"(map: Value) { list(call, map, |_, value| [value, &[]])? }
@@ -24,7 +24,7 @@ primitives! { MAPS, call;
 
     "Set.of"(items: Array) { gather(call, items, SET_ELEMENT, "element")? }
     "Set.contains"(set: Value, element: Value) {
-        keyed(call, set, element, SET_ELEMENT)?.get(element.words).is_some()
+        keyed(call, set, element, SET_ELEMENT)?.get(call.heap(), element.words).is_some()
     }
     "Set.length"(set: Value) { tree_len(set) }
     "Set.toArray"(set: Value) { list(call, set, |element, _| [element, &[]])? }

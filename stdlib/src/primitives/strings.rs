@@ -71,7 +71,8 @@ fn offset_of(text: Text, position: usize) -> usize {
 /// Counts the ends of words, which unlike splitting takes no branches.
 fn count_words(bytes: &[u8]) -> usize {
     let Some(last) = bytes.last() else { return 0 };
-    let is_end = |(byte, next): (&u8, &u8)| !byte.is_ascii_whitespace() & next.is_ascii_whitespace();
+    let is_end =
+        |(byte, next): (&u8, &u8)| !byte.is_ascii_whitespace() & next.is_ascii_whitespace();
     let ends: u32 = bytes.iter().zip(&bytes[1..]).map(|pair| u32::from(is_end(pair))).sum();
     ends as usize + usize::from(!last.is_ascii_whitespace())
 }

@@ -104,10 +104,15 @@ fn agrees_with_the_model<K: Key>(random_key: impl Fn(&mut Rng) -> K) {
                 model.remove(&key);
             }
             let probe = random_key(rng);
-            assert_eq!(
-                tree.get(&probe.write(heap)).map(|value| value[0]),
-                model.get(&probe).copied()
-            );
+            let words = probe.write(heap);
+            assert_eq!(tree.get(heap, &words), model.get(&probe).map(std::slice::from_ref));
+            if step % 5 == 0 {
+                // These use the path that `get` found.
+                tree = tree.inserted(heap, &words, &[step]).unwrap();
+                assert_eq!(tree.get(heap, &words), Some(&[step][..]));
+                tree = tree.removed(heap, &words).unwrap();
+                model.remove(&probe);
+            }
             if step % 400 == 0 {
                 versions.push((tree, model.clone()));
             }
@@ -125,7 +130,8 @@ fn agrees_with_the_model<K: Key>(random_key: impl Fn(&mut Rng) -> K) {
         let entries: Vec<_> = model.into_iter().collect();
         assert_eq!(tree.entries().map(read).collect::<Vec<_>>(), entries);
         for (index, entry) in entries.iter().enumerate() {
-            assert_eq!(tree.get(&entry.0.write(heap)), Some(&[entry.1][..]));
+            let words = entry.0.write(heap);
+            assert_eq!(tree.get(heap, &words), Some(&[entry.1][..]));
             assert_eq!(tree.entries_from(index).next().map(read).as_ref(), Some(entry));
         }
         assert!(tree.entries_from(entries.len()).next().is_none());

@@ -21,6 +21,7 @@ pub use text::Text;
 pub use vector::Vector;
 
 use crate::fault::Halt;
+use crate::value::Search;
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
 use memmap2::{MmapMut, MmapOptions};
@@ -51,6 +52,8 @@ pub struct Heap {
     /// Holds each ASCII character, so that short strings allocate nothing.
     ascii: Text,
     empty: Array,
+    /// The last key looked up in a map or a set.
+    pub(crate) last_search: Option<Search>,
 }
 
 /// A copy of the whole heap.
@@ -88,6 +91,7 @@ impl Heap {
             immortal: Vec::new(),
             ascii: Text::from_words([0, 0]),
             empty: Array(Object::at(0)),
+            last_search: None,
         };
         heap.activate(0);
         heap.allow(0);
@@ -249,6 +253,7 @@ impl Heap {
     /// Makes `space` the one to allocate in, and empties it.
     fn activate(&mut self, space: usize) {
         self.active = space;
+        self.last_search = None;
         self.top = self.base();
         self.end = self.top.wrapping_add(self.spaces[space].len() / 8);
     }

@@ -25,8 +25,7 @@ pub fn equal(layouts: &Layouts, a: Value, b: Value) -> Result<bool, Halt> {
 /// The order of two valid keys.
 #[inline]
 pub fn order(layouts: &Layouts, a: Value, b: Value) -> Ordering {
-    compare(layouts, a, b, &key_order)
-        .expect("a key holds no vector, so it has no cycle")
+    compare(layouts, a, b, &key_order).expect("a key holds no vector, so it has no cycle")
 }
 
 /// What can be told of two values without looking at their parts.
@@ -83,9 +82,10 @@ fn compare_parts(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> O
     };
     let first = match &a.layout.shape {
         Shape::Struct(record) => record.fields.iter().find_map(|it| difference(it.ty, it.offset)),
-        Shape::Enum(choice) => {
-            choice.cases[a.get::<usize>()].payload.iter().find_map(|it| difference(it.ty, it.offset))
-        }
+        Shape::Enum(choice) => choice.cases[a.get::<usize>()]
+            .payload
+            .iter()
+            .find_map(|it| difference(it.ty, it.offset)),
         _ => return walk(layouts, a, b, judge),
     };
     first.unwrap_or(Some(Equal))

@@ -21,7 +21,8 @@ pub fn check_key(layouts: &Layouts, key: Value, operation: &str, role: &str) -> 
     if matches!(key.layout.shape, Shape::Int | Shape::String) {
         return Ok(());
     }
-    Rule::Key.enforce(layouts, key, &|offence| format!("`{operation}` cannot use {offence} as a {role}"))
+    Rule::Key
+        .enforce(layouts, key, &|offence| format!("`{operation}` cannot use {offence} as a {role}"))
 }
 
 /// Faults if `value` holds something that cannot cross between tasks. `crossing` completes the
@@ -53,7 +54,12 @@ impl Rule {
         }
     }
 
-    fn enforce(self, layouts: &Layouts, value: Value, word: &dyn Fn(String) -> String) -> Result<(), Halt> {
+    fn enforce(
+        self,
+        layouts: &Layouts,
+        value: Value,
+        word: &dyn Fn(String) -> String,
+    ) -> Result<(), Halt> {
         self.offence(layouts, value).map_or(Ok(()), |offence| Err(Halt::fault(word(offence))))
     }
 

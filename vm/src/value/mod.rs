@@ -14,6 +14,7 @@ pub(crate) use contents::Suspects;
 pub use contents::{check_key, check_task_safe};
 pub use parts::Parts;
 pub use render::render;
+pub(crate) use tree::Search;
 pub use tree::{Entries, Tree};
 
 use crate::layouts::Layouts;

@@ -74,7 +74,7 @@ enum Lead {
 
 /// A key that is being looked for, with its hint for the prefix of the page that was searched last.
 pub(super) struct Sought<'a> {
-    pub(super) key: &'a [u64],
+    key: &'a [u64],
     prefix_length: usize,
     prefix_chunk: u64,
     hint: u64,
@@ -141,7 +141,8 @@ impl<'a> KeyType<'a> {
     /// Where the key is, or else where it would go.
     #[inline(always)]
     pub(super) fn search(&self, keys: Keys, sought: &mut Sought) -> Result<usize, usize> {
-        let hint = self.hint(keys, sought).map_err(|side| if side.is_lt() { 0 } else { keys.len() })?;
+        let hint =
+            self.hint(keys, sought).map_err(|side| if side.is_lt() { 0 } else { keys.len() })?;
         let first = keys.rank(hint);
         let ties = keys.scalars().get(HINTS + first) == Some(&hint);
         let is_whole_lead = match self.lead {
@@ -213,14 +214,25 @@ impl<'a> KeyType<'a> {
     }
 
     /// `count` ascending keys, whose words are `words`.
-    pub(super) fn gather(&self, heap: &mut Heap, count: usize, words: &[u64]) -> Result<Keys, Halt> {
+    pub(super) fn gather(
+        &self,
+        heap: &mut Heap,
+        count: usize,
+        words: &[u64],
+    ) -> Result<Keys, Halt> {
         let keys = self.allocate(heap, count)?;
         self.words(keys).copy_from_slice(words);
         self.write_hints(keys);
         Ok(keys)
     }
 
-    pub(super) fn inserted(&self, heap: &mut Heap, old: Keys, at: usize, key: &[u64]) -> Result<Keys, Halt> {
+    pub(super) fn inserted(
+        &self,
+        heap: &mut Heap,
+        old: Keys,
+        at: usize,
+        key: &[u64],
+    ) -> Result<Keys, Halt> {
         let new = self.allocate(heap, old.len() + 1)?;
         splice(self.words(new), self.words(old), at * self.width(), key);
         match self.hint(old, &mut self.seek(key)) {

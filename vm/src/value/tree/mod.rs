@@ -19,7 +19,7 @@ use crate::layouts::Layouts;
 use crate::native::{Give, Out, Value};
 use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;
-use keys::{KeyType, Keys, Sought};
+use keys::{KeyType, Keys};
 use page::Page;
 
 /// Wider pages make for fewer of them to search, but more to copy.
@@ -31,6 +31,36 @@ pub struct Tree<'a> {
     keys: KeyType<'a>,
     value: &'a Layout,
     root: Option<Page>,
+}
+
+/// Where a key is, or else where it would go.
+#[derive(Clone, Copy)]
+struct Path {
+    turns: Turns,
+    leaf: Page,
+    at: usize,
+    is_present: bool,
+}
+
+/// Which child to take at each branch, from the root down. There is room for twelve, and to grow a tree
+/// deeper than that would take some 10^11 new keys.
+#[derive(Clone, Copy)]
+struct Turns(u64);
+
+impl Turns {
+    const BITS: u32 = MAX_KEYS.ilog2() + 1;
+
+    #[inline]
+    fn split_first(self) -> (usize, Turns) {
+        (self.0 as usize % (1 << Turns::BITS), Turns(self.0 >> Turns::BITS))
+    }
+}
+
+/// A search and its answer. It holds addresses, so the heap forgets it when objects move.
+pub(crate) struct Search {
+    /// The root, and the first and last of the key's one or two words.
+    asked: [u64; 3],
+    path: Path,
 }
 
 pub(super) fn len(root: u64) -> usize {
@@ -66,15 +96,33 @@ impl<'a> Tree<'a> {
 
     /// The words of the value under `key`.
     #[inline(always)]
-    pub fn get(&self, key: &[u64]) -> Option<&'a [u64]> {
-        let (mut page, mut sought) = (self.root?, self.keys.seek(key));
+    pub fn get(&self, heap: &mut Heap, key: &[u64]) -> Option<&'a [u64]> {
+        let path = self.find(heap, self.root?, key);
+        path.is_present.then(|| &*path.leaf.value(path.at, self.width()))
+    }
+
+    /// A lookup is so often followed by a change under the same key that the heap remembers the last.
+    #[inline(always)]
+    fn find(&self, heap: &mut Heap, root: Page, key: &[u64]) -> Path {
+        let (&[first @ last] | &[first, last]) = key else { return self.search(root, key) };
+        let asked = [root.word(), first, last];
+        match &heap.last_search {
+            Some(known) if known.asked == asked => known.path,
+            _ => heap.last_search.insert(Search { asked, path: self.search(root, key) }).path,
+        }
+    }
+
+    #[inline(always)]
+    fn search(&self, mut page: Page, key: &[u64]) -> Path {
+        let (mut sought, mut turns, mut depth) = (self.keys.seek(key), 0, 0);
         loop {
             let found = self.keys.search(page.keys(), &mut sought);
-            if page.is_leaf() {
-                return Some(page.value(found.ok()?, self.width()));
-            }
             let (Ok(at) | Err(at)) = found;
-            page = page.child(at);
+            if page.is_leaf() {
+                return Path { turns: Turns(turns), leaf: page, at, is_present: found.is_ok() };
+            }
+            turns |= (at as u64) << (depth * Turns::BITS);
+            (page, depth) = (page.child(at), depth + 1);
         }
     }
 
@@ -110,12 +158,20 @@ impl<'a> Tree<'a> {
         Ok(Tree { root: level.pop().map(|(_, root)| Page::at(root)), ..self })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn inserted(self, heap: &mut Heap, key: &[u64], value: &[u64]) -> Result<Tree<'a>, Halt> {
-        let mut root = match self.root {
-            Some(root) => self.insert(heap, root, &mut self.keys.seek(key), value)?,
-            None => self.leaf(heap, 1, key, value)?,
+        let Some(root) = self.root else {
+            return Ok(Tree { root: Some(self.leaf(heap, 1, key, value)?), ..self });
         };
+        let Path { turns, leaf, at, is_present } = self.find(heap, root, key);
+        let keys = match is_present {
+            // A set stays as it is.
+            true if value.is_empty() => return Ok(self),
+            true => leaf.keys(),
+            false => self.keys.inserted(heap, leaf.keys(), at, key)?,
+        };
+        let leaf = self.leaf_with(heap, leaf, keys, at, value)?;
+        let mut root = self.graft(heap, root, turns, leaf, (!is_present).into())?;
         if root.keys().len() > MAX_KEYS {
             let (separator, halves) = self.split(heap, root)?;
             root = self.branch(heap, separator, &halves)?;
@@ -123,36 +179,27 @@ impl<'a> Tree<'a> {
         Ok(Tree { root: Some(root), ..self })
     }
 
-    /// The page with this entry under it. It may have one key too many, which its parent puts right.
-    fn insert(
+    /// `page` with a new `leaf`, which has so many entries `added`, at the end of `turns`. The result
+    /// may have one key too many, which its parent puts right.
+    fn graft(
         &self,
         heap: &mut Heap,
         page: Page,
-        sought: &mut Sought,
-        value: &[u64],
+        turns: Turns,
+        leaf: Page,
+        added: usize,
     ) -> Result<Page, Halt> {
-        let (found, width) = (self.keys.search(page.keys(), sought), self.width());
-        let (Ok(at) | Err(at)) = found;
         if page.is_leaf() {
-            let keys = match found {
-                // A set stays as it is.
-                Ok(_) if width == 0 => return Ok(page),
-                Ok(_) => page.keys(),
-                Err(_) => self.keys.inserted(heap, page.keys(), at, sought.key)?,
-            };
-            return self.leaf_with(heap, page, keys, at, value);
+            return Ok(leaf);
         }
-        let child = self.insert(heap, page.child(at), sought, value)?;
-        let size = page.size() + child.size() - page.child(at).size();
-        if child.word() == page.child(at).word() {
-            Ok(page)
-        } else if child.keys().len() <= MAX_KEYS {
-            self.branch_with(heap, page, page.keys(), size, at, &[child.word()])
-        } else {
-            let (separator, halves) = self.split(heap, child)?;
-            let keys = self.keys.inserted(heap, page.keys(), at, separator)?;
-            self.branch_with(heap, page, keys, size, at, &halves)
+        let ((at, later), size) = (turns.split_first(), page.size() + added);
+        let child = self.graft(heap, page.child(at), later, leaf, added)?;
+        if child.keys().len() <= MAX_KEYS {
+            return self.branch_with(heap, page, page.keys(), size, at, &[child.word()]);
         }
+        let (separator, halves) = self.split(heap, child)?;
+        let keys = self.keys.inserted(heap, page.keys(), at, separator)?;
+        self.branch_with(heap, page, keys, size, at, &halves)
     }
 
     /// The two halves of a page, and the key that goes between them.
@@ -175,39 +222,39 @@ impl<'a> Tree<'a> {
 
     pub fn removed(self, heap: &mut Heap, key: &[u64]) -> Result<Tree<'a>, Halt> {
         let Some(root) = self.root else { return Ok(self) };
-        let mut root = self.remove(heap, root, &mut self.keys.seek(key))?;
+        let path = self.find(heap, root, key);
+        if !path.is_present {
+            return Ok(self);
+        }
+        let mut root = self.prune(heap, root, path.turns, path.at)?;
         while let Some(&mut [only]) = root.map(Page::children) {
             root = Some(Page::at(only));
         }
         Ok(Tree { root, ..self })
     }
 
-    /// The page without this key under it, unless that leaves nothing.
-    fn remove(&self, heap: &mut Heap, page: Page, sought: &mut Sought) -> Result<Option<Page>, Halt> {
-        let found = self.keys.search(page.keys(), sought);
-        let (Ok(at) | Err(at)) = found;
-        if page.is_leaf() {
-            return match found {
-                Err(_) => Ok(Some(page)),
-                Ok(_) if page.size() == 1 => Ok(None),
-                Ok(_) => {
-                    let keys = self.keys.removed(heap, page.keys(), at)?;
-                    self.leaf_with(heap, page, keys, at, &[]).map(Some)
-                }
-            };
+    /// `page` without this `entry` of the leaf at the end of `turns`, unless that leaves nothing.
+    fn prune(
+        &self,
+        heap: &mut Heap,
+        page: Page,
+        turns: Turns,
+        entry: usize,
+    ) -> Result<Option<Page>, Halt> {
+        let ((at, later), size) = (turns.split_first(), page.size() - 1);
+        if size == 0 {
+            return Ok(None);
         }
-        let size = page.size() - 1;
-        match self.remove(heap, page.child(at), sought)? {
-            Some(child) if child.word() == page.child(at).word() => Ok(Some(page)),
-            Some(child) => {
-                self.branch_with(heap, page, page.keys(), size, at, &[child.word()]).map(Some)
-            }
-            None if size == 0 => Ok(None),
-            None => {
-                let keys = self.keys.removed(heap, page.keys(), at.saturating_sub(1))?;
-                self.branch_with(heap, page, keys, size, at, &[]).map(Some)
-            }
-        }
+        let page = if page.is_leaf() {
+            let keys = self.keys.removed(heap, page.keys(), entry)?;
+            self.leaf_with(heap, page, keys, entry, &[])?
+        } else if let Some(child) = self.prune(heap, page.child(at), later, entry)? {
+            self.branch_with(heap, page, page.keys(), size, at, &[child.word()])?
+        } else {
+            let keys = self.keys.removed(heap, page.keys(), at.saturating_sub(1))?;
+            self.branch_with(heap, page, keys, size, at, &[])?
+        };
+        Ok(Some(page))
     }
 
     fn leaf(
@@ -232,7 +279,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A leaf for `keys` with the values of `old`, except that `value` comes or one goes at `at`.
-    #[inline]
+    #[inline(always)]
     fn leaf_with(
         &self,
         heap: &mut Heap,
@@ -247,7 +294,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A branch for `keys` with the children of `old`, except for `children` in place of that at `at`.
-    #[inline]
+    #[inline(always)]
     fn branch_with(
         &self,
         heap: &mut Heap,
@@ -264,7 +311,7 @@ impl<'a> Tree<'a> {
 }
 
 /// Fills `new` with what `old` has before `at`, then `middle`, then as much of the end of `old` as fits.
-#[inline]
+#[inline(always)]
 fn splice(new: &mut [u64], old: &[u64], at: usize, middle: &[u64]) {
     let end = at + middle.len();
     if new.len() == old.len() {
