@@ -1,7 +1,7 @@
 //! `Array` and `Vector`. A vector can be read as an array, so what only reads is written once.
 
 use cove_lang::layout::{Layout, Shape};
-use cove_vm::heap::{Array, Vector};
+use cove_vm::heap::{Array, Text, Vector};
 use cove_vm::native::{Call, Give, Out, Value};
 use cove_vm::value::equal;
 use cove_vm::{Halt, copy_words, primitives};
@@ -53,6 +53,12 @@ fn index_of(call: &Call, array: Array, wanted: Value) -> Result<Option<usize>, H
     let words = array.elements(width);
     if let Shape::Int = wanted.layout.shape {
         return Ok(words.iter().position(|&word| word == wanted.words[0]));
+    }
+    if let Shape::String = wanted.layout.shape {
+        let wanted = wanted.get::<Text>().bytes();
+        // The first byte settles most of them without a call of `memcmp`.
+        let is_wanted = |bytes: &[u8]| bytes.first() == wanted.first() && bytes == wanted;
+        return Ok(words.chunks_exact(2).position(|text| is_wanted(Text::read(text).bytes())));
     }
     for index in 0..array.len() {
         if equal(call.layouts, Value { words: &words[index * width..][..width], ..wanted }, wanted)?

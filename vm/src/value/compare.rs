@@ -18,14 +18,16 @@ const FIRST_CYCLE_CHECK: usize = 16;
 /// `a == b`. Faults if that would never end, as it can for vectors that hold themselves.
 #[inline]
 pub fn equal(layouts: &Layouts, a: Value, b: Value) -> Result<bool, Halt> {
-    let order = compare(layouts, a, b, &equality);
-    order.map(Ordering::is_eq).ok_or_else(|| Halt::fault("`==` cannot compare cyclic values"))
+    let order = compare::<Equality>(layouts, a, b);
+    order
+        .map(Ordering::is_eq)
+        .ok_or_else(|| Halt::fault("`==` cannot compare values that contain themselves"))
 }
 
 /// The order of two valid keys.
 #[inline]
 pub fn order(layouts: &Layouts, a: Value, b: Value) -> Ordering {
-    compare(layouts, a, b, &key_order).expect("a key holds no vector, so it has no cycle")
+    compare::<KeyOrder>(layouts, a, b).expect("a key holds no vector, so it has no cycle")
 }
 
 /// What can be told of two values without looking at their parts.
@@ -36,10 +38,10 @@ enum Verdict {
 
 use Verdict::{CompareParts, Decided};
 
-/// Gives the verdict on two values, told whether they lie inside a `dyn` or an `Any`.
-trait Judge: Fn(Value, Value, bool) -> Verdict {}
-
-impl<F: Fn(Value, Value, bool) -> Verdict> Judge for F {}
+trait Judge {
+    /// `boxed` says that the values lie inside a `dyn` or an `Any`.
+    fn verdict(a: Value, b: Value, boxed: bool) -> Verdict;
+}
 
 /// Two values whose parts are being compared.
 struct Pair<'a> {
@@ -61,24 +63,24 @@ impl Pair<'_> {
     }
 }
 
-/// The first difference that `judge` finds in two values of one type, or `None` if the search would
+/// The first difference that `J` finds in two values of one type, or `None` if the search would
 /// never end.
 #[inline(always)]
-fn compare(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> Option<Ordering> {
+fn compare<J: Judge>(layouts: &Layouts, a: Value, b: Value) -> Option<Ordering> {
     match a.layout.shape {
-        Shape::Boxed => walk(layouts, a, b, judge),
-        _ => match judge(a, b, false) {
+        Shape::Boxed => walk::<J>(layouts, a, b),
+        _ => match J::verdict(a, b, false) {
             Decided(order) => Some(order),
-            CompareParts => compare_parts(layouts, a, b, judge),
+            CompareParts => compare_parts::<J>(layouts, a, b),
         },
     }
 }
 
 /// Recurses through structs and enums, whose depth their type bounds, and walks anything else.
-fn compare_parts(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> Option<Ordering> {
+fn compare_parts<J: Judge>(layouts: &Layouts, a: Value, b: Value) -> Option<Ordering> {
     let difference = |ty, offset: u32| {
         let part = |whole| Value::within(layouts, ty, whole, offset as usize);
-        Some(compare(layouts, part(a.words), part(b.words), judge)).filter(|&it| it != Some(Equal))
+        Some(compare::<J>(layouts, part(a.words), part(b.words))).filter(|&it| it != Some(Equal))
     };
     let first = match &a.layout.shape {
         Shape::Struct(record) => record.fields.iter().find_map(|it| difference(it.ty, it.offset)),
@@ -86,19 +88,14 @@ fn compare_parts(layouts: &Layouts, a: Value, b: Value, judge: &impl Judge) -> O
             .payload
             .iter()
             .find_map(|it| difference(it.ty, it.offset)),
-        _ => return walk(layouts, a, b, judge),
+        _ => return walk::<J>(layouts, a, b),
     };
     first.unwrap_or(Some(Equal))
 }
 
 /// As [`compare`], but with a stack of its own, and for values of any two types.
 #[inline(never)]
-fn walk<'a>(
-    layouts: &'a Layouts,
-    a: Value<'a>,
-    b: Value<'a>,
-    judge: &impl Judge,
-) -> Option<Ordering> {
+fn walk<'a, J: Judge>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> Option<Ordering> {
     let is_box = |value: Value| matches!(value.layout.shape, Shape::Boxed);
     let open = |a: Value<'a>, b: Value<'a>, boxed: bool| {
         let boxed = boxed || is_box(a);
@@ -107,7 +104,7 @@ fn walk<'a>(
     let enter = |a, b, boxed| Pair { a: Parts::of(layouts, a), b: Parts::of(layouts, b), boxed };
 
     let (a, b, boxed) = open(a, b, false);
-    if let Decided(order) = judge(a, b, boxed) {
+    if let Decided(order) = J::verdict(a, b, boxed) {
         return Some(order);
     }
     // The innermost pair is kept out of the stack, so that shallow values allocate nothing.
@@ -123,7 +120,7 @@ fn walk<'a>(
             }
             (a, b) => return Some(a.is_some().cmp(&b.is_some())),
         };
-        match judge(a, b, boxed) {
+        match J::verdict(a, b, boxed) {
             Decided(Equal) => continue,
             Decided(order) => return Some(order),
             CompareParts if pair.matters() => outer.push(pair),
@@ -141,42 +138,57 @@ fn walk<'a>(
     }
 }
 
-#[inline(always)]
-fn equality(a: Value, b: Value, boxed: bool) -> Verdict {
-    let decided = |equal| Decided(if equal { Equal } else { Greater });
-    if type_order(a.layout, b.layout).is_ne() {
-        return decided(false);
-    }
-    match &a.layout.shape {
-        Shape::Bool | Shape::Int | Shape::Duration => decided(a.words[0] == b.words[0]),
-        Shape::Float => decided(a.get::<f64>() == b.get::<f64>()),
-        Shape::String => decided(a.get::<&str>() == b.get::<&str>()),
-        Shape::Bytes => {
-            let bytes = |cell: Cell| Text::read(cell.value(2)).bytes();
-            decided(bytes(a.get()) == bytes(b.get()))
+/// Any difference is `Greater`.
+struct Equality;
+
+impl Judge for Equality {
+    #[inline(always)]
+    fn verdict(a: Value, b: Value, boxed: bool) -> Verdict {
+        let decided = |equal| Decided(if equal { Equal } else { Greater });
+        if type_order(a.layout, b.layout).is_ne() {
+            return decided(false);
         }
-        Shape::Function | Shape::Task(_) | Shape::Shared(_) | Shape::Scope => decided(false),
-        Shape::Struct(Record { kind: RecordKind::Resource { .. }, .. }) if boxed => decided(false),
-        Shape::Enum(_) if a.words[0] != b.words[0] => decided(false),
-        Shape::Array(_) | Shape::Vector(_) if a.get::<Array>().len() != b.get::<Array>().len() => {
-            decided(false)
+        match &a.layout.shape {
+            Shape::Bool | Shape::Int | Shape::Duration => decided(a.words[0] == b.words[0]),
+            Shape::Float => decided(a.get::<f64>() == b.get::<f64>()),
+            Shape::String => decided(a.get::<&str>() == b.get::<&str>()),
+            Shape::Bytes => {
+                let bytes = |cell: Cell| Text::read(cell.value(2)).bytes();
+                decided(bytes(a.get()) == bytes(b.get()))
+            }
+            Shape::Function | Shape::Task(_) | Shape::Shared(_) | Shape::Scope => decided(false),
+            Shape::Struct(Record { kind: RecordKind::Resource { .. }, .. }) if boxed => {
+                decided(false)
+            }
+            Shape::Enum(_) if a.words[0] != b.words[0] => decided(false),
+            Shape::Array(_) | Shape::Vector(_)
+                if a.get::<Array>().len() != b.get::<Array>().len() =>
+            {
+                decided(false)
+            }
+            Shape::Set(_) | Shape::Map(..) if tree_len(a) != tree_len(b) => decided(false),
+            _ => by_parts(a),
         }
-        Shape::Set(_) | Shape::Map(..) if tree_len(a) != tree_len(b) => decided(false),
-        _ => by_parts(a),
     }
 }
 
-#[inline(always)]
-fn key_order(a: Value, b: Value, _boxed: bool) -> Verdict {
-    let types = type_order(a.layout, b.layout);
-    match (&a.layout.shape, &b.layout.shape) {
-        _ if types.is_ne() => Decided(types),
-        (Shape::Bool | Shape::Int | Shape::Duration, _) => Decided(a.get::<i64>().cmp(&b.get())),
-        (Shape::String, _) => Decided(a.get::<&str>().cmp(b.get())),
-        (Shape::Enum(left), Shape::Enum(right)) if a.words[0] != b.words[0] => {
-            Decided(left.cases[a.get::<usize>()].name.cmp(&right.cases[b.get::<usize>()].name))
+struct KeyOrder;
+
+impl Judge for KeyOrder {
+    #[inline(always)]
+    fn verdict(a: Value, b: Value, _boxed: bool) -> Verdict {
+        let types = type_order(a.layout, b.layout);
+        match (&a.layout.shape, &b.layout.shape) {
+            _ if types.is_ne() => Decided(types),
+            (Shape::Bool | Shape::Int | Shape::Duration, _) => {
+                Decided(a.get::<i64>().cmp(&b.get()))
+            }
+            (Shape::String, _) => Decided(a.get::<&str>().cmp(b.get())),
+            (Shape::Enum(left), Shape::Enum(right)) if a.words[0] != b.words[0] => {
+                Decided(left.cases[a.get::<usize>()].name.cmp(&right.cases[b.get::<usize>()].name))
+            }
+            _ => by_parts(a),
         }
-        _ => by_parts(a),
     }
 }
 
