@@ -27,6 +27,9 @@ const FREE_FUNCTIONS: &str = "
   A new cell that holds `value`.
 ";
 
+/// These come first in their folders, so their opening comments introduce the modules.
+const LEADING_FILES: [&str; 2] = ["debug/session.cove", "monitor/target.cove"];
+
 #[test]
 fn the_reference_page_is_up_to_date() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -63,8 +66,7 @@ fn sources(path: &Path) -> Vec<String> {
         Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
         Err(_) => vec![path.with_extension("cove")],
     };
-    // The file that is named after its folder introduces the module.
-    files.sort_by_key(|file| (file.file_stem() != path.file_name(), file.clone()));
+    files.sort_by_key(|file| (!LEADING_FILES.iter().any(|it| file.ends_with(it)), file.clone()));
     files.iter().map(|file| fs::read_to_string(file).unwrap()).collect()
 }
 

@@ -21,7 +21,7 @@ pub fn equal(layouts: &Layouts, a: Value, b: Value) -> Result<bool, Halt> {
     let order = compare::<Equality>(layouts, a, b);
     order
         .map(Ordering::is_eq)
-        .ok_or_else(|| Halt::fault("`==` cannot compare values that contain themselves"))
+        .ok_or_else(|| Halt::fault("`==` cannot compare cyclic values, which contain themselves"))
 }
 
 /// The order of two valid keys.
