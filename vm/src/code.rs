@@ -230,7 +230,7 @@ impl Machine {
         let (index, first_id) = (table.loaded.len() as u32, table.owners.len() as u32);
         let cell = |(pc, &instr)| {
             let handler = choose_handler(&code.instrs, pc, |_| false);
-            UnsafeCell::new(Cell { handler, instr, id: first_id + pc as u32 })
+            UnsafeCell::new(Cell::new(handler, instr, first_id + pc as u32))
         };
         let cells = code.instrs.iter().enumerate().map(cell).collect();
         let traps = vec![false.into(); code.instrs.len()].into();

@@ -20,21 +20,8 @@ mod tasks;
 pub mod value;
 
 pub use fault::{Fault, FaultKind, Halt, Step};
+pub use heap::copy_words;
 pub use interrupt::Interrupt;
 pub use layouts::Layouts;
 pub use machine::{Machine, Options, Outcome, Runtime, Stats};
 pub use tasks::MAIN as MAIN_TASK;
-
-/// `to.copy_from_slice(from)`, without a call of `memcpy` for the few words that most values have.
-#[inline(always)]
-pub fn copy_words(to: &mut [u64], from: &[u64]) {
-    match from.len() {
-        1 => to[0] = from[0],
-        2..=4 => {
-            let tail = from.len() - 2;
-            to[..2].copy_from_slice(&from[..2]);
-            to[tail..tail + 2].copy_from_slice(&from[tail..]);
-        }
-        _ => to.copy_from_slice(from),
-    }
-}

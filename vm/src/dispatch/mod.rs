@@ -28,17 +28,31 @@ pub(crate) use natives::{Format, finish_native};
 
 use crate::Machine;
 use crate::fault::Halt;
-use cove_lang::ir::{Dst, Dsts, Instr, Src, Srcs, Target};
+use cove_lang::ir::{Dst, Dsts, Instr, Operand, Src, Srcs, Target};
 
 pub(crate) type Handler = unsafe fn(*const Cell, *mut u64, i64, u64, *mut Machine) -> Exit;
 
 #[repr(C, align(32))]
 pub(crate) struct Cell {
     pub handler: Handler,
+    /// Its target is in bytes, which shortens the wait for the next instruction after a jump.
     pub instr: Instr,
     /// Numbers the cells of a machine, across all its code.
     pub id: u32,
 }
+
+impl Cell {
+    pub fn new(handler: Handler, mut instr: Instr, id: u32) -> Cell {
+        instr.operands(&mut |operand| {
+            if let Operand::Target(to) = operand {
+                to.0 *= CELL_BYTES;
+            }
+        });
+        Cell { handler, instr, id }
+    }
+}
+
+const CELL_BYTES: i32 = size_of::<Cell>() as i32;
 
 /// Why the loop has returned to the scheduler.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -254,10 +268,10 @@ impl Registers {
         if self.fuel < 0 {
             std::hint::cold_path();
             if to.0 <= 0 {
-                return self.exit_along(to.0, Exit::SliceAtSafePoint);
+                return self.exit_along(to.0 / CELL_BYTES, Exit::SliceAtSafePoint);
             }
         }
-        self.moved(to.0).dispatch()
+        Registers { ip: self.ip.wrapping_byte_offset(to.0 as isize), ..self }.dispatch()
     }
 
     /// Goes on after an instruction that has allocated.

@@ -16,7 +16,7 @@ mod text;
 mod vector;
 
 pub(crate) use collect::Tracer;
-pub use object::{Array, Cell, Kind, Node, Object};
+pub use object::{Array, Cell, Kind, Node, Object, copy_words};
 pub use text::Text;
 pub use vector::Vector;
 

@@ -107,7 +107,7 @@ impl Object {
     }
 
     /// In words, the header included.
-    #[inline]
+    #[inline(always)]
     pub fn size(self, layouts: &Layouts) -> usize {
         let each = || layouts.get(self.ty()).words as usize;
         match self.kind() {
@@ -240,5 +240,18 @@ impl Node {
     #[inline]
     fn values_start(self) -> usize {
         Node::HEAD + self.references().len() + self.scalars().len()
+    }
+}
+
+/// `to.copy_from_slice(from)`, without a call of `memcpy` for the few words that most values have.
+#[inline(always)]
+pub fn copy_words(to: &mut [u64], from: &[u64]) {
+    if from.len() > 8 {
+        return to.copy_from_slice(from);
+    }
+    for (to, from) in to[..from.len()].iter_mut().zip(from) {
+        // SAFETY: it is a reference. The read is volatile only so that it stays word-sized: a wide
+        // load of words that were just stored one by one would stall.
+        *to = unsafe { std::ptr::read_volatile(from) };
     }
 }
