@@ -1,0 +1,77 @@
+//! The code that common idioms compile to, and functions at the compiler's limits.
+
+mod support;
+
+use support::{Project, cove, entries, repository};
+
+#[test]
+fn idioms() {
+    for path in entries(&repository("tests/idioms")) {
+        let listing =
+            cove(&repository("tests/idioms"), &["ir".as_ref(), path.file_name().unwrap()]);
+        assert_eq!(listing.status, 0, "{listing}");
+        // The prelude's lines move whenever it is edited.
+        let lines: Vec<_> =
+            listing.stdout.lines().filter(|line| !line.contains("// builtin/")).collect();
+        insta::assert_snapshot!(path.file_stem().unwrap().to_str().unwrap(), lines.join("\n"));
+    }
+}
+
+fn program(declarations: &str, body: &str) -> Project {
+    Project::file(&format!(
+        "use console.println\n{declarations}\nfn main() -> Result<Unit, Error> {{\n{body}\n}}\n"
+    ))
+}
+
+fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
+    (0..count).map(|n| line(n) + "\n").collect()
+}
+
+#[test]
+fn a_huge_function_keeps_its_references_through_collections() {
+    let statements = lines(10_000, |n| {
+        format!(
+            "let a{n} = \"{{total}}-{n}\"\nif a{n}.length() > 0 {{ total += Vector.filled(40, 1).length() }}"
+        )
+    });
+    let project = program("", &format!("var total = 0\n{statements}println(a1, a9999)"));
+    assert_eq!(project.cove("run main.cove").stdout, "40-1 399960-9999\n");
+}
+
+#[test]
+fn thousands_of_statements_may_need_no_instruction() {
+    let project = program("", &(lines(5_000, |_| "{}".into()) + "println(\"done\")"));
+    assert_eq!(project.cove("run main.cove").stdout, "done\n");
+    assert!(project.cove("ir main.cove").stdout.matches("Nop").count() >= 5);
+}
+
+#[test]
+fn a_long_array_of_computed_elements_needs_no_long_frame() {
+    let elements = lines(70_000, |n| format!("base + {n},"));
+    let body = format!("let base = 1\nlet all = [{elements}]\nprintln(\"{{all.get(69_999)}}\")");
+    assert_eq!(program("", &body).cove("run main.cove").stdout, "Some(70000)\n");
+}
+
+/// Each struct is twice as large as the one before, and has a function that makes one.
+fn doubling(count: usize) -> String {
+    let next = |n| {
+        let m = n + 1;
+        format!(
+            "struct S{m} {{ a: S{n}, b: S{n} }}\nfn s{m}() -> S{m} {{\nlet half = s{n}()\nS{m}(half, half)\n}}"
+        )
+    };
+    "struct S0 { a: Int }\nfn s0() -> S0 { S0(1) }\n".to_string() + &lines(count, next)
+}
+
+#[test]
+fn too_large_a_value_or_frame_is_a_fault() {
+    for (body, message) in [
+        ("let big = s40()", "`S40` is too large"),
+        ("let a = s14()\nlet b = a\nlet c = a\nlet d = a", "more than 65,535 words"),
+    ] {
+        let output = program(&doubling(40), &format!("{body}\nOk(())")).cove("run main.cove");
+        assert!(output.status == 1 && output.stderr.contains(message), "{output}");
+    }
+    let body = "let fits = s13()\nlet none: Array<S40> = []\nprintln(\"{fits == s13()} {none}\")";
+    assert_eq!(program(&doubling(40), body).cove("run main.cove").stdout, "true []\n");
+}
