@@ -116,3 +116,6 @@ pub(super) fn refusal(message: impl Into<String>) -> Reply {
 pub(super) fn done() -> Data {
     Data::result(Ok(Data::Unit))
 }
+
+/// The most bytes that a host reads into one string.
+pub(super) const MAX_TEXT: u64 = 1 << 30;

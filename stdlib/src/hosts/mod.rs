@@ -9,7 +9,12 @@ mod clock;
 mod config;
 mod console;
 mod data;
+mod database;
+mod files;
+mod http;
 mod operations;
+mod process;
+mod resources;
 mod waits;
 mod worker;
 
@@ -25,6 +30,9 @@ pub use console::flush_console;
 use clock::Clock;
 use console::Output;
 use data::Outcome;
+use database::Database;
+use files::Files;
+use http::Http;
 use operations::{Declaration, OPERATIONS};
 use waits::Waits;
 
@@ -40,6 +48,9 @@ pub struct Hosts {
     calls: CallCount,
     console: Output,
     clock: Clock,
+    files: Files,
+    http: Http,
+    database: Database,
     waits: Waits,
 }
 
@@ -62,6 +73,9 @@ impl Hosts {
             calls: CallCount::default(),
             console: Output::new(console.clone()),
             clock: if config.fakes("clock") { Clock::Fake { now: 0 } } else { Clock::Real },
+            files: Files::new(&config),
+            http: Http::new(config.fakes("http")),
+            database: Database::new(config.fakes("database")),
             waits: Waits::new(),
             config,
         }
@@ -89,6 +103,11 @@ impl Hosts {
         }
         self.calls.0.update(|count| count + 1);
         Ok(())
+    }
+
+    fn collect(&mut self, wake_ups: &mut Vec<WakeUp>) {
+        self.waits.collect(wake_ups);
+        self.http.collect(wake_ups);
     }
 
     /// The time until the deadline, or the fault for having passed it.
@@ -124,19 +143,25 @@ impl Host for Hosts {
         self.console.flush_if_stale();
         let time_left = match self.time_left() {
             Ok(time_left) => time_left,
-            Err(fault) => return vec![WakeUp::Stop(fault)],
+            Err(fault) => {
+                // A task that waits for a request first gets the chance to wind up by itself.
+                self.http.release_all();
+                self.http.collect(&mut wake_ups);
+                return if wake_ups.is_empty() { vec![WakeUp::Stop(fault)] } else { wake_ups };
+            }
         };
-        self.waits.collect(&mut wake_ups);
+        self.collect(&mut wake_ups);
         if idle && wake_ups.is_empty() {
             self.console.flush();
             self.waits.wait(time_left.min(IDLE_PATIENCE), &mut wake_ups);
-            self.waits.collect(&mut wake_ups);
+            self.collect(&mut wake_ups);
         }
         wake_ups
     }
 
     fn abandon(&mut self, ticket: Ticket) {
         self.waits.abandon(ticket);
+        self.http.abandon(ticket);
     }
 
     fn pause(&mut self) {

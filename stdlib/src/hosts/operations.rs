@@ -2,9 +2,11 @@
 
 use cove_vm::host::{Data, Effect, Reply};
 
-use super::Hosts;
 use super::config::Stream;
 use super::data::{FromData, IntoReply};
+use super::http::Response;
+use super::resources::Handle;
+use super::{Hosts, process};
 
 pub(super) struct Declaration {
     pub name: &'static str,
@@ -73,4 +75,49 @@ operations! {
     "clock.startTimer", Begins("clock.every"), Harmless,
         |hosts, period: i64| hosts.clock.start_timer(period);
     "clock.rest", Continues, Harmless, |hosts, span: i64| hosts.clock.sleep(&mut hosts.waits, span);
+
+    "files.read", Whole, Harmless, |hosts, path: String| hosts.files.read(&path);
+    "files.write", Whole, Lasting, |hosts, path: String, text: String| hosts.files.write(&path, &text);
+    "files.exists", Whole, Harmless, |hosts, path: String| hosts.files.exists(&path);
+    "files.list", Whole, Harmless, |hosts, path: String| hosts.files.list(&path);
+    "files.delete", Whole, Lasting, |hosts, path: String| hosts.files.delete(&path);
+    "files.open", Whole, Lasting, |hosts, path: String| hosts.files.open(path);
+    "files.create", Whole, Lasting, |hosts, path: String| hosts.files.create(path);
+    "files.Reader.readLine", Whole, Lasting, |hosts, reader: Handle| hosts.files.read_line(reader);
+    "files.Reader.close", Whole, Lasting, |hosts, reader: Handle| hosts.files.close_reader(reader);
+    "files.Writer.write", Whole, Lasting,
+        |hosts, writer: Handle, text: String| hosts.files.append(writer, "write", &text);
+    "files.Writer.writeLine", Whole, Lasting,
+        |hosts, writer: Handle, text: String| hosts.files.append(writer, "writeLine", &(text + "\n"));
+    "files.Writer.close", Whole, Lasting, |hosts, writer: Handle| hosts.files.close_writer(writer);
+
+    "process.args", Whole, Harmless, |hosts| process::arguments(&hosts.config);
+    "process.exit", Whole, Harmless, |hosts, status: i64| {
+        hosts.files.flush();
+        hosts.console.flush();
+        process::exit(&hosts.config, status)
+    };
+    "process.run", Whole, Lasting, |hosts, program: String, arguments: Vec<String>| {
+        hosts.console.flush();
+        process::run(&hosts.config, &mut hosts.waits, program, arguments)
+    };
+
+    "http.fetch", Whole, Lasting, |hosts, url: String| hosts.http.fetch(&mut hosts.waits, url);
+    "http.respondWith", Begins("http.json"), Harmless,
+        |_, status: i64, body: String| Response { status, body };
+    "http.listen", Whole, Lasting, |hosts, port: i64| hosts.http.listen(port);
+    "http.Server.port", Whole, Harmless, |hosts, server: Handle| hosts.http.port(server);
+    "http.Server.receive", Begins("http.Server.handle"), Lasting,
+        |hosts, server: Handle| hosts.http.receive(&mut hosts.waits, server);
+    "http.reply", Continues, Lasting, |hosts, connection: i64, response: Response| {
+        hosts.http.reply(&mut hosts.waits, connection, &response)
+    };
+    "http.Server.close", Whole, Lasting, |hosts, server: Handle| hosts.http.close(server);
+
+    "database.query", Whole, Harmless, |hosts, sql: String| hosts.database.query(&sql);
+    "database.connect", Whole, Lasting, |hosts, _name: String| hosts.database.connect();
+    "database.Connection.query", Whole, Harmless,
+        |hosts, connection: Handle, sql: String| hosts.database.query_on(connection, &sql);
+    "database.Connection.close", Whole, Lasting,
+        |hosts, connection: Handle| hosts.database.close(connection);
 }

@@ -3,17 +3,17 @@
 //! Invariants:
 //! - Time here is the run's own, which stands still while the run is paused.
 //! - A ticket is answered at most once, and never after it was abandoned.
-//! - No worker outlives this.
+//! - Dropping this stops every worker.
 
 use std::collections::BTreeMap;
 use std::io;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::{Duration, Instant};
 
-use cove_vm::host::{Data, Ticket, WakeUp};
+use cove_vm::host::{Data, Reply, Ticket, WakeUp};
 use hashbrown::HashMap;
 
-use super::worker::{StopFlag, Worker};
+use super::worker::Worker;
 
 pub(super) struct Waits {
     /// The run's time when it last paused.
@@ -32,7 +32,7 @@ pub(super) struct Waits {
 }
 
 /// What a thread has to tell the machine's.
-pub(super) enum Message {
+enum Message {
     Answer(Ticket, Data),
     /// Only ends an idle wait: the news itself is elsewhere.
     Nudge,
@@ -79,25 +79,32 @@ impl Waits {
         self.timers.insert((due, ticket), answer);
     }
 
-    /// Gives a ticket that is answered by `job`, on a thread of its own.
-    pub fn answer_by(
-        &mut self,
-        job: impl FnOnce(&StopFlag) -> Data + Send + 'static,
-    ) -> io::Result<Ticket> {
-        let (ticket, post) = (self.ticket(), self.post());
-        let worker =
-            Worker::spawn(move |stop| drop(post.send(Message::Answer(ticket, job(stop)))))?;
-        self.workers.insert(ticket, worker);
-        Ok(ticket)
+    /// A new ticket, and the way for another thread to answer it.
+    pub fn promise(&mut self) -> (Ticket, impl FnOnce(Data) + Send + use<>) {
+        let (ticket, post) = (self.ticket(), self.post.clone());
+        (ticket, move |answer| drop(post.send(Message::Answer(ticket, answer))))
     }
 
-    pub fn post(&self) -> Sender<Message> {
-        self.post.clone()
+    /// Makes the calling task wait for the worker that holds the promise of `ticket`.
+    pub fn entrust(&mut self, ticket: Ticket, worker: io::Result<Worker>) -> Reply {
+        match worker {
+            Ok(worker) => {
+                self.workers.insert(ticket, worker);
+                Reply::Later(ticket)
+            }
+            Err(error) => Reply::Fault(format!("the host cannot start another thread: {error}")),
+        }
+    }
+
+    /// The way for another thread to end an idle [`Waits::wait`].
+    pub fn nudger(&self) -> impl FnOnce() + Send + use<> {
+        let post = self.post.clone();
+        move || drop(post.send(Message::Nudge))
     }
 
     /// Keeps a worker that nobody waits for, until it ends.
     pub fn dismiss(&mut self, worker: Worker) {
-        self.dismissed.retain(|worker| !worker.is_finished());
+        self.dismissed.retain(Worker::is_busy);
         self.dismissed.push(worker);
     }
 

@@ -1,37 +1,51 @@
 //! Threads that block on behalf of a task, and can be told to give up.
-//!
-//! A job never blocks for longer than [`TICK`] without looking at its [`StopFlag`].
 
-use std::io;
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::retry_on_intr;
 
-pub(super) const TICK: Duration = Duration::from_millis(20);
+/// The longest that a job blocks without looking at its [`StopFlag`].
+const TICK: Timespec = Timespec { tv_sec: 0, tv_nsec: 20_000_000 };
 
-/// Dropping one stops its job, and waits for its thread to end.
+/// Dropping one stops its job.
 pub(super) struct Worker {
-    flag: StopFlag,
+    stop: Box<dyn Fn()>,
+    /// If the job heeds a stop promptly, dropping also waits for this.
     thread: Option<JoinHandle<()>>,
 }
 
 impl Worker {
+    /// For a job that blocks only through the flag that it is given.
     pub fn spawn(job: impl FnOnce(&StopFlag) + Send + 'static) -> io::Result<Worker> {
         let flag = StopFlag::default();
-        let seen = flag.clone();
-        Ok(Worker { flag, thread: Some(thread::Builder::new().spawn(move || job(&seen))?) })
+        let raised = Arc::clone(&flag.0);
+        let thread = thread::Builder::new().spawn(move || job(&flag))?;
+        let stop = Box::new(move || raised.store(true, Ordering::Relaxed));
+        Ok(Worker { stop, thread: Some(thread) })
+    }
+
+    /// For a job that has its own way to be stopped, and may be slow to heed it.
+    pub fn spawn_detached(
+        job: impl FnOnce() + Send + 'static,
+        stop: impl Fn() + 'static,
+    ) -> io::Result<Worker> {
+        thread::Builder::new().spawn(job)?;
+        Ok(Worker { stop: Box::new(stop), thread: None })
     }
 
     pub fn stop(&self) {
-        self.flag.0.store(true, Ordering::Relaxed);
+        (self.stop)();
     }
 
-    pub fn is_finished(&self) -> bool {
-        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    /// Whether dropping this would have to wait.
+    pub fn is_busy(&self) -> bool {
+        self.thread.as_ref().is_some_and(|thread| !thread.is_finished())
     }
 }
 
@@ -42,7 +56,7 @@ impl Drop for Worker {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub(super) struct StopFlag(Arc<AtomicBool>);
 
 impl StopFlag {
@@ -55,22 +69,34 @@ impl StopFlag {
     }
 
     /// Blocks until `source` has something to read or accept, or has ended.
-    pub fn readable(&self, source: impl AsFd, deadline: Option<Instant>) -> io::Result<()> {
+    pub fn wait_for(&self, source: impl AsFd, deadline: Option<Instant>) -> io::Result<()> {
         loop {
             self.check()?;
             if deadline.is_some_and(|deadline| Instant::now() > deadline) {
                 return Err(io::ErrorKind::TimedOut.into());
             }
-            if becomes_ready(&source, PollFlags::IN)? {
+            if retry_on_intr(|| poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&TICK)))? > 0
+            {
                 return Ok(());
             }
         }
     }
+
+    /// Reads `source`, failing at the deadline or when the job is stopped.
+    pub fn reader<S: AsFd + Read>(&self, source: S, deadline: Option<Instant>) -> impl Read {
+        Stoppable { source, flag: self, deadline }
+    }
 }
 
-/// Whether `source` is ready within one tick.
-pub(super) fn becomes_ready(source: impl AsFd, events: PollFlags) -> io::Result<bool> {
-    let tick = Timespec { tv_sec: 0, tv_nsec: TICK.subsec_nanos().into() };
-    let poll_once = || poll(&mut [PollFd::new(&source, events)], Some(&tick));
-    Ok(rustix::io::retry_on_intr(poll_once)? > 0)
+struct Stoppable<'a, S> {
+    source: S,
+    flag: &'a StopFlag,
+    deadline: Option<Instant>,
+}
+
+impl<S: AsFd + Read> Read for Stoppable<'_, S> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.flag.wait_for(&self.source, self.deadline)?;
+        self.source.read(buffer)
+    }
 }

@@ -1,0 +1,64 @@
+//! The fake file tree. It holds only files: a directory exists while some file lies below it.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::io::{self, BufRead, Cursor, Write};
+use std::rc::Rc;
+
+use super::{Tree, Trouble};
+
+/// Contents by path. Copies share the files.
+#[derive(Clone, Default)]
+pub(super) struct Memory(Rc<RefCell<BTreeMap<String, Vec<u8>>>>);
+
+impl Tree for Memory {
+    fn exists(&self, path: &[&str]) -> bool {
+        self.0.borrow().contains_key(&path.join("/")) || self.list(path).is_ok()
+    }
+
+    fn list(&self, path: &[&str]) -> Result<Vec<String>, Trouble> {
+        let prefix: String = path.iter().flat_map(|name| [name, "/"]).collect();
+        let files = self.0.borrow();
+        let below = files.range(prefix.clone()..).map_while(|(file, _)| file.strip_prefix(&prefix));
+        let mut names: Vec<_> = below.filter_map(|rest| rest.split('/').next()).collect();
+        names.sort_unstable();
+        names.dedup();
+        if names.is_empty() && !path.is_empty() {
+            return Err(Trouble::Missing);
+        }
+        Ok(names.into_iter().map(String::from).collect())
+    }
+
+    fn delete(&self, path: &[&str]) -> Result<(), Trouble> {
+        self.0.borrow_mut().remove(&path.join("/")).map(drop).ok_or(Trouble::Missing)
+    }
+
+    fn open(&self, path: &[&str]) -> Result<Box<dyn BufRead>, Trouble> {
+        let contents = self.0.borrow().get(&path.join("/")).cloned().ok_or(Trouble::Missing)?;
+        Ok(Box::new(Cursor::new(contents)))
+    }
+
+    fn create(&self, path: &[&str]) -> Result<Box<dyn Write>, Trouble> {
+        if path.is_empty() {
+            return Err(Trouble::IsDirectory);
+        }
+        let path = path.join("/");
+        self.0.borrow_mut().insert(path.clone(), Vec::new());
+        Ok(Box::new(Appender { tree: self.clone(), path }))
+    }
+}
+
+struct Appender {
+    tree: Memory,
+    path: String,
+}
+
+impl Write for Appender {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.tree.0.borrow_mut().entry(self.path.clone()).or_default().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
