@@ -108,15 +108,14 @@ pub struct Debug {
     /// For the program: each word that is no option below, and all words after `--`
     #[arg(value_name = "ARGS")]
     pub arguments: Vec<String>,
-    /// Add the policies in a Cove file
-    #[arg(long, value_name = "FILE")]
-    pub load: Vec<PathBuf>,
     /// Debug a test, by `name` or `module.name`
     #[arg(long, value_name = "NAME")]
     pub test: Option<String>,
     /// For a property: the seed of its inputs
     #[arg(long, value_name = "N", requires = "test")]
     pub seed: Option<u64>,
+    #[command(flatten)]
+    pub policies: PolicyOptions,
     #[command(flatten)]
     pub launch: Launch,
     #[arg(long = "backend", hide = true, value_parser = refuse("the debugger has one engine"))]
@@ -139,9 +138,8 @@ pub struct Monitor {
 
 #[derive(Args)]
 pub struct Repl {
-    /// Add the policies in a Cove file
-    #[arg(long, value_name = "FILE")]
-    pub load: Vec<PathBuf>,
+    #[command(flatten)]
+    pub policies: PolicyOptions,
     #[command(flatten)]
     pub launch: Launch,
 }
@@ -152,6 +150,20 @@ pub struct Ir {
     pub target: String,
     #[arg(long, hide = true)]
     pub no_optimise: bool,
+}
+
+#[derive(Args)]
+#[command(about = None, long_about = None, next_help_heading = "Policies")]
+pub struct PolicyOptions {
+    /// Add the policies in a Cove file
+    #[arg(long, value_name = "FILE")]
+    pub load: Vec<PathBuf>,
+    /// Grant policies these capabilities, besides `console`
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', value_parser = cove_stdlib::hosts::MODULES)]
+    pub allow_policy: Vec<String>,
+    /// Debug the policies, in an outer session with a prompt of its own
+    #[arg(long)]
+    pub debug_policies: bool,
 }
 
 /// The grants and limits of a program. Each limit overrides that of `cove.toml`.

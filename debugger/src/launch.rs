@@ -83,10 +83,14 @@ impl Launch {
 /// they are writing to a pipe that nobody reads, that one ends the process.
 pub fn catch_interrupts(runtime: &Runtime) -> Result<(), Error> {
     let interrupt = runtime.interrupt.clone();
-    let handler = move || match interrupt.peek(Interrupt::STOP) {
+    on_interrupt(move || match interrupt.peek(Interrupt::STOP) {
         0 => interrupt.raise(Interrupt::STOP),
         _ => std::process::exit(INTERRUPTED),
-    };
+    })
+}
+
+/// A process has one handler of Ctrl-C, which runs on a thread of its own.
+pub fn on_interrupt(handler: impl FnMut() + Send + 'static) -> Result<(), Error> {
     ctrlc::set_handler(handler)
         .map_err(|error| Error::Message(format!("cannot listen for Ctrl-C: {error}")))
 }

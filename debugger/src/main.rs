@@ -5,6 +5,7 @@ mod check;
 mod debug;
 mod ir;
 mod launch;
+mod prompt;
 mod render;
 mod run;
 mod terminal;
@@ -61,7 +62,6 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Check(args)) => check::check(&mut runtime.program.borrow_mut(), &args),
         Some(Command::Ir(args)) => ir::ir(&mut runtime.program.borrow_mut(), &args),
         Some(Command::Run(args)) if args.profile => unavailable("--profile"),
-        Some(Command::Run(args)) if args.backtrace => unavailable("--backtrace"),
         Some(Command::Run(args)) => run::run(runtime, &args),
         Some(Command::Test(args)) if args.coverage => unavailable("--coverage"),
         Some(Command::Test(args)) => test::test(runtime, &args),

@@ -8,6 +8,7 @@ use cove_lang::Program;
 use cove_lang::report::{Trace, printable};
 use cove_stdlib::fault_trace;
 use cove_stdlib::hosts::flush_console;
+use cove_stdlib::monitor::trace_error;
 use cove_stdlib::package::Error;
 use cove_vm::{Outcome, Runtime, Stats};
 
@@ -25,13 +26,22 @@ pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
 
     catch_interrupts(runtime)?;
     let mut machine = loaded.plan.start(runtime)?;
+    if args.backtrace {
+        machine.record(loaded.plan.history);
+    }
     let outcome = machine.run();
     let (stats, running) = (machine.stats(), began.elapsed() - compiling);
-    // This closes the program's files and ends its child processes.
-    drop(machine);
+    // Dropping the machine closes the program's files and ends its child processes.
+    let failed = Some(machine).filter(|_| args.backtrace && matches!(outcome, Outcome::Failed(_)));
+    let steps = failed.map(trace_error).unwrap_or_default();
 
     let flushed = flush_console();
     let status = report(&runtime.program.borrow(), &outcome, Some(reproduction(args)));
+    if let (Outcome::Failed(message), [_, ..]) = (&outcome, &*steps) {
+        let help = Some(reproduction(args));
+        let trace = Trace { code: "cove::err", message: message.clone(), steps, help };
+        err(&renderer(&runtime.program.borrow()).trace(&trace));
+    }
     if args.stats {
         err(&statistics(&stats, compiling, running));
     }

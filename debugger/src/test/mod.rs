@@ -9,6 +9,7 @@ use std::rc::Rc;
 use cove_lang::defs::FunctionId;
 use cove_lang::report::{Step, Trace};
 use cove_stdlib::fault_trace;
+use cove_stdlib::monitor::trace_error;
 use cove_vm::{Outcome, Runtime};
 
 use crate::args::Test;
@@ -32,7 +33,7 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
                 continue;
             }
             Verdict::Interrupted => return Ok(INTERRUPTED),
-            Verdict::Failed(failure) => explain(&mut suite, &failure, args),
+            Verdict::Failed(failure) => explain(&suite, *failure, args),
             Verdict::NoHost(step) => Trace {
                 code: "cove::test::no_host",
                 message: "it needs a host module that this toolchain does not have".into(),
@@ -54,12 +55,12 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
 }
 
 /// Where a test went wrong, on what input and schedule, and how to see that again.
-fn explain(suite: &mut Suite, failure: &Failure, args: &Test) -> Trace {
+fn explain(suite: &Suite, failure: Failure, args: &Test) -> Trace {
     let test = failure.plan.entry;
-    let mut trace = match &failure.outcome {
-        Outcome::Faulted(fault) => fault_trace(fault),
-        Outcome::Failed(message) => failed(suite, test, message.clone()),
-        _ => failed(suite, test, "it called `process.exit`".into()),
+    let mut trace = match failure.outcome {
+        Outcome::Faulted(fault) => fault_trace(&fault),
+        Outcome::Failed(message) => failed(suite, test, message, trace_error(failure.machine)),
+        _ => failed(suite, test, "it called `process.exit`".into(), Vec::new()),
     };
     let mut words = vec!["--test".into(), suite.name(test)];
     let mut help = String::new();
@@ -79,11 +80,11 @@ fn explain(suite: &mut Suite, failure: &Failure, args: &Test) -> Trace {
     trace
 }
 
-/// For a test that did not fault: points at the failed assertion, or else at the test's name.
-fn failed(suite: &mut Suite, test: FunctionId, message: String) -> Trace {
-    let step = suite.assertion(test, &message).unwrap_or_else(|| {
+/// For a test that did not fault. It starts at the failed assertion, or else at the test's name.
+fn failed(suite: &Suite, test: FunctionId, message: String, mut steps: Vec<Step>) -> Trace {
+    if steps.is_empty() || !message.starts_with("assertion failed") {
         let span = suite.runtime.program.borrow().defs.functions[test].name_span;
-        Step::new(suite.name(test).into(), span, "")
-    });
-    Trace { code: "cove::test::failed", message, steps: vec![step], help: None }
+        steps.insert(0, Step::new(suite.name(test).into(), span, ""));
+    }
+    Trace { code: "cove::test::failed", message, steps, help: None }
 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cove_lang::defs::{FunctionId, Origin, Owner};
-use cove_lang::hir::{Argument, Callee, Expr, ExprKind, Part, UNKNOWN_HOST};
+use cove_lang::hir::{Callee, ExprKind, Part, UNKNOWN_HOST};
 use cove_lang::report::Step;
 use cove_lang::{Name, Program};
 
@@ -14,8 +14,6 @@ pub struct Reach {
     pub hosts: BTreeSet<Name>,
     /// A use of a host module that has no schema.
     pub unknown_host: Option<Step>,
-    /// Each `assert` and `assertEqual`, by the text of its first argument.
-    pub assertions: Vec<(Name, Step)>,
 }
 
 /// What one function does by itself.
@@ -38,7 +36,6 @@ impl CallGraph {
             pending.extend(callees.iter().filter(|&&callee| seen.insert(callee)));
             all.hosts.extend(own.hosts.iter().cloned());
             all.unknown_host = all.unknown_host.or_else(|| own.unknown_host.clone());
-            all.assertions.extend_from_slice(&own.assertions);
         }
         all
     }
@@ -71,12 +68,8 @@ impl Node {
                 let Part::Expr(expr) = part else { return };
                 let step = |note| Step::new(name.clone(), expr.span, note);
                 match &expr.kind {
-                    ExprKind::Function(callee, _) => self.callees.push(*callee),
-                    ExprKind::Call(Callee::Function(callee, _), arguments) => {
-                        self.callees.push(*callee);
-                        let source = asserted(program, *callee, arguments);
-                        self.own.assertions.extend(source.map(|text| (text, step("here"))));
-                    }
+                    ExprKind::Function(callee, _)
+                    | ExprKind::Call(Callee::Function(callee, _), _) => self.callees.push(*callee),
                     ExprKind::Fault(_, message) if message.starts_with(UNKNOWN_HOST) => {
                         self.own.unknown_host.get_or_insert_with(|| step("used here"));
                     }
@@ -85,13 +78,4 @@ impl Node {
             });
         }
     }
-}
-
-/// The text that the compiler passes along, if this call is what an assertion became.
-fn asserted(program: &Program, callee: FunctionId, arguments: &[Argument]) -> Option<Name> {
-    let Argument::Value(Expr { kind: ExprKind::Text(source), .. }) = arguments.last()? else {
-        return None;
-    };
-    matches!(&*program.function_name(callee), "assertion" | "assertionEqual")
-        .then(|| source.clone())
 }

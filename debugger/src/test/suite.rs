@@ -4,10 +4,11 @@ use std::path::Path;
 use std::rc::Rc;
 
 use cove_lang::defs::FunctionId;
+use cove_lang::diagnostic::nearest;
 use cove_lang::report::Step;
 use cove_stdlib::hosts::{Config, MODULES};
 use cove_stdlib::package::{Error, Package, Policies, absolute};
-use cove_vm::{Interrupt, Options, Outcome, Runtime};
+use cove_vm::{Interrupt, Machine, Options, Outcome, Runtime};
 
 use super::inputs::{self, Generator};
 use super::reach::{CallGraph, Reach};
@@ -16,6 +17,10 @@ use cove_stdlib::Plan;
 
 /// How many runs may be spent on making a failing input smaller.
 const SHRINKING_RUNS: usize = 2_000;
+
+/// How much of a run is kept, for tracing an `Err` after the event. A small budget costs little,
+/// since a heap that outgrows it is not copied.
+const HISTORY_BYTES: usize = 32 << 20;
 
 pub struct Suite {
     pub runtime: Rc<Runtime>,
@@ -44,6 +49,8 @@ pub struct Failure {
     /// Starting this repeats the failure.
     pub plan: Plan,
     pub outcome: Outcome,
+    /// The run has ended, and was recorded.
+    pub machine: Box<Machine>,
 }
 
 impl Suite {
@@ -122,59 +129,83 @@ impl Suite {
         let count = cases.unwrap_or(1);
         for case in 0..count {
             let plan = Plan { arguments: generator.input(&kinds, case, count), ..plan.clone() };
-            match self.run_once(&plan)? {
-                Outcome::Finished => {}
-                Outcome::Interrupted => return Ok(Verdict::Interrupted),
-                outcome => return self.shrink(Failure { plan, outcome }),
+            match self.run_once(plan)? {
+                Verdict::Passed { .. } => {}
+                Verdict::Failed(failure) => return self.shrink(failure),
+                other => return Ok(other),
             }
         }
         Ok(Verdict::Passed { cases })
     }
 
     /// Moves to a simpler input that also fails, for as long as there is one.
-    fn shrink(&mut self, mut failure: Failure) -> Result<Verdict, Error> {
+    fn shrink(&mut self, mut failure: Box<Failure>) -> Result<Verdict, Error> {
         let mut budget = 0..SHRINKING_RUNS;
         'simpler: loop {
             let input = failure.plan.arguments.clone();
             for (arguments, _) in inputs::with_one_simpler(&input).zip(&mut budget) {
                 let plan = Plan { arguments, ..failure.plan.clone() };
-                match self.run_once(&plan)? {
-                    Outcome::Finished => {}
-                    Outcome::Interrupted => return Ok(Verdict::Interrupted),
-                    outcome => {
-                        failure = Failure { plan, outcome };
+                match self.run_once(plan)? {
+                    Verdict::Passed { .. } => {}
+                    Verdict::Failed(simpler) => {
+                        failure = simpler;
                         continue 'simpler;
                     }
+                    other => return Ok(other),
                 }
             }
-            return Ok(Verdict::Failed(Box::new(failure)));
+            return Ok(Verdict::Failed(failure));
         }
     }
 
-    fn run_once(&mut self, plan: &Plan) -> Result<Outcome, Error> {
+    fn run_once(&mut self, plan: Plan) -> Result<Verdict, Error> {
         // A short run ends before its machine looks.
         if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
-            return Ok(Outcome::Interrupted);
+            return Ok(Verdict::Interrupted);
         }
         let mut machine = plan.start(&self.runtime)?;
+        machine.record(HISTORY_BYTES);
         let outcome = machine.run();
         self.spawned |= machine.stats().tasks_spawned > 0;
-        Ok(outcome)
+        Ok(match outcome {
+            Outcome::Finished => Verdict::Passed { cases: None },
+            Outcome::Interrupted => Verdict::Interrupted,
+            outcome => Verdict::Failed(Box::new(Failure { plan, outcome, machine })),
+        })
+    }
+
+    /// The call of the test with this `name` or `module.name`. A property is first run to find the
+    /// input that `cove test` reports, and gets its first input if none fails.
+    pub fn plan_to_debug(&mut self, name: &str) -> Result<Plan, Error> {
+        let test = self.test_called(name)?;
+        let plan = self.plan(test);
+        let kinds = inputs::kinds(&self.runtime.program.borrow(), test);
+        if !kinds.is_empty()
+            && let Verdict::Failed(failure) = self.run_cases(&plan)?
+        {
+            return Ok(failure.plan);
+        }
+        let cases = self.package.manifest.test.cases.get();
+        Ok(Plan { arguments: Generator::new(self.seed(test)).input(&kinds, 0, cases), ..plan })
+    }
+
+    fn test_called(&self, name: &str) -> Result<FunctionId, Error> {
+        let names: Vec<_> = self.tests.iter().map(|&test| self.name(test)).collect();
+        let is_exact = names.iter().any(|it| it == name);
+        let fits = |it: &String| it == name || !is_exact && it.ends_with(&format!(".{name}"));
+        let (tests, found): (Vec<_>, Vec<_>) =
+            self.tests.iter().zip(names.clone()).filter(|(_, it)| fits(it)).unzip();
+        let spellings = names.iter().flat_map(|it| [&**it, it.rsplit('.').next().unwrap_or(it)]);
+        Err(Error::Message(match (&*tests, nearest(name, spellings)) {
+            (&[test], _) => return Ok(test),
+            ([], Some(near)) => format!("there is no test `{name}`; did you mean `{near}`?"),
+            ([], None) => format!("there is no test `{name}`"),
+            _ => format!("`{name}` could be `{}`", found.join("` or `")),
+        }))
     }
 
     fn reach(&mut self, test: FunctionId) -> Reach {
         self.graph.reach(&mut self.runtime.program.borrow_mut(), test)
-    }
-
-    /// The assertion that `message` came from, if the test reaches just one with that text.
-    pub fn assertion(&mut self, test: FunctionId, message: &str) -> Option<Step> {
-        let quoted = message.strip_prefix("assertion failed: `")?;
-        let mut assertions = self.reach(test).assertions;
-        assertions.retain(|(source, _)| {
-            let rest = quoted.strip_prefix(&**source);
-            rest.is_some_and(|rest| rest == "`" || rest.starts_with("` is `"))
-        });
-        <[_; 1]>::try_from(assertions).ok().map(|[(_, step)]| step)
     }
 
     /// The arguments of a property, as a call would label them.

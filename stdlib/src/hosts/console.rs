@@ -86,11 +86,25 @@ pub fn flush_console() -> Result<(), String> {
     streams.failure.as_ref().and_then(Failure::complaint).map_or(Ok(()), Err)
 }
 
+/// Writes to standard output at once, after what programs have printed. False if it takes no more.
+pub fn write_console(text: &str) -> bool {
+    let mut streams = streams();
+    streams.write(Stream::Output, text);
+    streams.flush();
+    streams.failure.is_none()
+}
+
+/// Whether the last text for a terminal left its line open. The caller deals with that line.
+pub fn take_unfinished_line() -> bool {
+    std::mem::take(&mut streams().is_mid_line)
+}
+
 struct Streams {
     text: Vec<u8>,
     /// Where `text` is going.
     stream: Stream,
     is_terminal: [bool; 2],
+    is_mid_line: bool,
     failure: Option<Failure>,
 }
 
@@ -108,7 +122,13 @@ impl Failure {
 fn streams() -> MutexGuard<'static, Streams> {
     static STREAMS: LazyLock<Mutex<Streams>> = LazyLock::new(|| {
         let is_terminal = [io::stdout().is_terminal(), io::stderr().is_terminal()];
-        Mutex::new(Streams { text: Vec::new(), stream: Stream::Output, is_terminal, failure: None })
+        Mutex::new(Streams {
+            text: Vec::new(),
+            stream: Stream::Output,
+            is_terminal,
+            is_mid_line: false,
+            failure: None,
+        })
     });
     STREAMS.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -120,6 +140,9 @@ impl Streams {
             self.stream = stream;
         }
         self.text.extend_from_slice(text.as_bytes());
+        if self.is_terminal[stream as usize] && !text.is_empty() {
+            self.is_mid_line = !text.ends_with('\n');
+        }
         if self.text.len() >= CAPACITY || self.is_terminal[stream as usize] {
             self.flush();
         }

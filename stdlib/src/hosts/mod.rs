@@ -25,7 +25,7 @@ use std::time::Duration;
 use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
 
 pub use config::{Config, Console, Listener, MODULES, Stream};
-pub use console::flush_console;
+pub use console::{flush_console, take_unfinished_line, write_console};
 
 use clock::Clock;
 use console::Output;

@@ -59,8 +59,9 @@ impl Debugger {
             own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
         let mut program = runtime.program.borrow_mut();
         let is_test = program.defs.functions[debugged.entry].is_test;
-        let entry =
-            program.library_function("std.debug.serve").expect("the library has a debugger");
+        let server =
+            if Debugger::runs_on(&target) { "std.debug.serveDebugger" } else { "std.debug.serve" };
+        let entry = program.library_function(server).expect("the library has a debugger");
         drop(program);
         let hosts = Config {
             granted: self.grants.iter().cloned().chain(["console".into()]).collect(),
@@ -85,6 +86,11 @@ impl Debugger {
         context.front_end.replace(Some(self.front_end.clone()));
         machine.adopt(target);
         Ok(machine)
+    }
+
+    /// Whether `machine` is one that [`Debugger::start`] gave.
+    pub fn runs_on(machine: &Machine) -> bool {
+        Context::of(machine).front_end.borrow().is_some()
     }
 }
 

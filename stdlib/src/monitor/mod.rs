@@ -12,11 +12,13 @@ mod frames;
 pub mod front_end;
 mod history;
 mod policies;
+mod postmortem;
 mod sources;
 mod targets;
 mod values;
 
 pub(crate) use events::event_source;
+pub use postmortem::trace_error;
 pub use sources::is_library;
 
 use crate::Plan;

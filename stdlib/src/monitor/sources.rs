@@ -78,14 +78,18 @@ primitives! { SOURCES, call;
         function.map(|function| statements(program, function)).unwrap_or_default()
     }
     "std.monitor.drawTrace"(message: &str, steps: Array) {
-        let step = |words: &[u64]| {
-            let (function, note) = (Text::read(words).as_str(), Text::read(&words[4..]).as_str());
-            Some(Step::new(function.into(), SpanWords([words[2], words[3]]).span()?, note.to_string()))
-        };
-        let steps = steps.elements(6).chunks(6).filter_map(step).collect();
-        let trace = Trace { code: "cove::err", message: message.into(), steps, help: None };
+        let trace = Trace { code: "cove::err", message: message.into(), steps: trace_steps(steps), help: None };
         Context::of(call.machine).renderer(&call.machine.runtime.program.borrow()).trace(&trace)
     }
+}
+
+/// Reads an array of `std.monitor.TraceStep`.
+pub(super) fn trace_steps(steps: Array) -> Vec<Step> {
+    let step = |words: &[u64]| {
+        let (function, note) = (Text::read(words).as_str(), Text::read(&words[4..]).as_str());
+        Some(Step::new(function.into(), SpanWords([words[2], words[3]]).span()?, note.to_string()))
+    };
+    steps.elements(6).chunks(6).filter_map(step).collect()
 }
 
 /// Embedded in the binary, or made up for it.

@@ -1,0 +1,119 @@
+//! Standard input during a session: edited at a terminal, and otherwise read as it comes.
+
+use std::io::{self, BufRead, IsTerminal, Read};
+
+use cove_lang::report::printable;
+use cove_stdlib::monitor::front_end::Reply;
+use cove_stdlib::package::MAX_SOURCE_BYTES;
+
+use super::Dialect;
+use super::editor::Editor;
+use super::screen::Screen;
+use crate::render::Painter;
+
+pub enum Heard {
+    /// A command, or all the lines of an entry.
+    Text(String),
+    /// The user wants this completed, and [`Input::complete`] gives the answer.
+    Complete(String),
+    End,
+}
+
+pub enum Input {
+    Edited(Editor),
+    Plain(Lines),
+}
+
+pub struct Lines {
+    /// Unless a terminal does that itself.
+    echoes: bool,
+    /// A line that has been read, but belongs to the next entry.
+    ahead: Option<Vec<u8>>,
+}
+
+impl Input {
+    pub fn new(painter: Painter) -> Input {
+        let is_typed = io::stdin().is_terminal();
+        let editor = (is_typed && io::stdout().is_terminal()).then(|| Editor::start(painter));
+        editor.map_or(Input::Plain(Lines { echoes: !is_typed, ahead: None }), Input::Edited)
+    }
+
+    pub fn read(&mut self, screen: &mut Screen, prompt: &str, dialect: Dialect) -> Heard {
+        screen.start_line();
+        match self {
+            _ if screen.is_closed() => Heard::End,
+            Input::Edited(editor) => editor.read(prompt, dialect),
+            Input::Plain(lines) => match lines.entry(screen, prompt, dialect) {
+                Ok(text) => text.map_or(Heard::End, Heard::Text),
+                Err(problem) => {
+                    screen.show(&Reply::Problem(problem));
+                    Heard::End
+                }
+            },
+        }
+    }
+
+    /// What could replace the text from byte `start` on.
+    pub fn complete(&mut self, start: usize, candidates: Vec<String>) {
+        if let Input::Edited(editor) = self {
+            editor.complete(start, candidates);
+        }
+    }
+}
+
+impl Lines {
+    /// Reads as many lines as one command or entry takes.
+    fn entry(
+        &mut self,
+        screen: &mut Screen,
+        prompt: &str,
+        dialect: Dialect,
+    ) -> Result<Option<String>, String> {
+        let mut entry = String::new();
+        screen.write(prompt);
+        loop {
+            let line = self.next()?;
+            if !entry.is_empty() {
+                // An entry that is never finished does not swallow the commands after it.
+                if line.as_ref().is_none_or(|line| line.starts_with(b":")) {
+                    self.ahead = line;
+                    return Ok(Some(entry));
+                }
+                screen.write(&" ".repeat(if self.echoes { prompt.len() } else { 0 }));
+                entry.push('\n');
+            }
+            let Some(line) = line else {
+                screen.write("\n");
+                return Ok(None);
+            };
+            let text = String::from_utf8_lossy(&line);
+            let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+            if self.echoes {
+                screen.write(&format!("{}\n", printable(text)));
+            }
+            if str::from_utf8(&line).is_err() {
+                screen.show(&Reply::Problem("this line is not UTF-8, so it is skipped".into()));
+                screen.write(prompt);
+                entry.clear();
+                continue;
+            }
+            entry += text;
+            if !dialect.wants_more(&entry) {
+                return Ok(Some(entry));
+            }
+        }
+    }
+
+    fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
+        if let Some(line) = self.ahead.take() {
+            return Ok(Some(line));
+        }
+        let mut line = Vec::new();
+        match io::stdin().lock().take(MAX_SOURCE_BYTES as u64).read_until(b'\n', &mut line) {
+            Ok(0) => Ok(None),
+            Ok(length) if length < MAX_SOURCE_BYTES as usize => Ok(Some(line)),
+            Ok(length) => Err(format!("a line of input is longer than {length} bytes")),
+            Err(error) => Err(format!("cannot read standard input: {error}")),
+        }
+    }
+}

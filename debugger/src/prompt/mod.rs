@@ -1,0 +1,206 @@
+//! The prompt that `cove debug` and `cove repl` share: a session's front end on the standard streams.
+//!
+//! It turns lines into requests and replies into text, and decides nothing about the program.
+
+mod editor;
+mod input;
+mod screen;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use cove_lang::syntax::{RESERVED_WORDS, is_incomplete};
+use cove_stdlib::hosts::Console;
+use cove_stdlib::monitor::front_end::{Debugger, Ending, FrontEnd, Prompt, Reason, Reply, Request};
+use cove_stdlib::package::Error;
+use cove_vm::{Machine, Outcome, Runtime};
+
+use crate::args::PolicyOptions;
+use crate::run::report;
+use crate::terminal::{INTERRUPTED, Status};
+use input::{Heard, Input};
+use screen::Screen;
+
+/// What is typed at a prompt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// Commands, and Cove where it is no command.
+    Debugger,
+    /// Cove, and commands after a `:`.
+    Repl,
+}
+
+impl Dialect {
+    /// Whether `text` is sure to be Cove, and so may take several lines.
+    fn is_cove(self, text: &str) -> bool {
+        let first = text.split_whitespace().next().unwrap_or_default();
+        match self {
+            Dialect::Repl => !first.starts_with(':'),
+            Dialect::Debugger if ["break", "continue", "type"].contains(&first) => false,
+            Dialect::Debugger => first.starts_with("///") || RESERVED_WORDS.contains(&first),
+        }
+    }
+
+    fn wants_more(self, text: &str) -> bool {
+        self.is_cove(text) && is_incomplete(text)
+    }
+}
+
+/// The user's two streams. Nested sessions take turns at them.
+struct Terminal {
+    input: Input,
+    screen: Screen,
+}
+
+/// One session's side of the terminal.
+struct Prompter {
+    terminal: Rc<RefCell<Terminal>>,
+    dialect: Dialect,
+    /// Whether this session debugs another, which it ends with.
+    is_outer: bool,
+    /// What an empty line repeats.
+    last_command: String,
+    /// The exit status that the run ended with, if it has.
+    ended_with: Option<i32>,
+    /// Whether the last move met a fault, or an `Err` that is leaving the entry.
+    is_failing: bool,
+    has_prompted_since_stop: bool,
+}
+
+/// Serves a session on `target` until the user leaves, and gives the exit status.
+pub fn converse(
+    runtime: &Rc<Runtime>,
+    target: Box<Machine>,
+    dialect: Dialect,
+    options: &PolicyOptions,
+    banner: &str,
+) -> Status {
+    let screen = Screen::new(runtime)?;
+    let colour = screen.painter.colour;
+    let terminal = Rc::new(RefCell::new(Terminal { input: Input::new(screen.painter), screen }));
+    terminal.borrow_mut().screen.say(&format!("cove {}: {banner}", env!("CARGO_PKG_VERSION")));
+
+    let prompter = Prompter::new(&terminal, dialect, false);
+    let mut debugger = Debugger {
+        front_end: prompter.clone(),
+        policies: options.load.iter().map(|path| path.display().to_string()).collect(),
+        grants: options.allow_policy.clone(),
+        console: Console::Streams,
+        colour,
+    };
+    let mut machine = debugger.start(runtime, target)?;
+    if options.debug_policies {
+        debugger.front_end = Prompter::new(&terminal, Dialect::Debugger, true);
+        machine = debugger.start(runtime, machine)?;
+    }
+    let outcome = machine.run();
+    if !matches!(outcome, Outcome::Finished) {
+        return Ok(report(&runtime.program.borrow(), &outcome, None));
+    }
+
+    let mut program = &mut *machine;
+    while let Some(inner) = program.target(0).filter(|_| Debugger::runs_on(program)) {
+        program = inner;
+    }
+    let (prompter, screen) = (prompter.borrow(), &mut terminal.borrow_mut().screen);
+    let status = match prompter.ended_with {
+        _ if dialect == Dialect::Repl => 0,
+        Some(status) => status,
+        None if prompter.is_failing => 1,
+        None => {
+            let count = program.stats().instructions;
+            screen.say(&format!("the run was halted after {count} instruction(s)."));
+            0
+        }
+    };
+    screen.close().map(|()| status).map_err(Error::Message)
+}
+
+impl Prompter {
+    fn new(
+        terminal: &Rc<RefCell<Terminal>>,
+        dialect: Dialect,
+        is_outer: bool,
+    ) -> Rc<RefCell<Prompter>> {
+        Rc::new(RefCell::new(Prompter {
+            terminal: terminal.clone(),
+            dialect,
+            is_outer,
+            last_command: String::new(),
+            ended_with: None,
+            is_failing: false,
+            has_prompted_since_stop: false,
+        }))
+    }
+
+    fn text_of(&self, prompt: Prompt) -> String {
+        let state = match self.dialect {
+            _ if self.is_outer => "[policy] ",
+            _ if prompt.is_in_past => "[past] ",
+            Dialect::Repl if !prompt.has_ended => "[stopped] ",
+            _ => "",
+        };
+        format!("{state}(cove) ")
+    }
+
+    /// An empty line means the last command, unless Cove has been typed since.
+    fn or_repeat(&mut self, text: String, prompt: Prompt) -> String {
+        if !text.trim().is_empty() {
+            self.last_command = if self.dialect.is_cove(&text) { "" } else { &text }.into();
+            return text;
+        }
+        let is_at_top_level = self.dialect == Dialect::Repl && prompt.has_ended;
+        if is_at_top_level { text } else { self.last_command.clone() }
+    }
+
+    fn follow_run(&mut self, reply: &Reply) {
+        match reply {
+            Reply::Stopped(stop) => {
+                // A failed test goes back to its assertion unasked, and has failed all the same.
+                self.is_failing &= !std::mem::take(&mut self.has_prompted_since_stop);
+                self.is_failing |= matches!(stop.reason, Reason::Fault | Reason::Failure);
+            }
+            Reply::Ended(end) => {
+                self.ended_with = Some(match end.ending {
+                    Ending::Finished => 0,
+                    Ending::Failed(_) | Ending::Faulted(_) => 1,
+                    Ending::Exited(status) => status,
+                    Ending::Interrupted => INTERRUPTED,
+                })
+            }
+            _ => {}
+        }
+    }
+}
+
+impl FrontEnd for Prompter {
+    fn receive(&mut self, prompt: Prompt) -> Request {
+        if self.is_outer && prompt.has_ended {
+            return Request::Quit;
+        }
+        self.has_prompted_since_stop = true;
+        if !prompt.has_ended && !prompt.is_in_past {
+            // A restart, or a change of the past, has begun a run that has yet to end.
+            self.ended_with = None;
+        }
+        let heard = {
+            let Terminal { input, screen } = &mut *self.terminal.borrow_mut();
+            input.read(screen, &self.text_of(prompt), self.dialect)
+        };
+        match heard {
+            Heard::Text(text) => Request::Command(self.or_repeat(text, prompt)),
+            Heard::Complete(text) => Request::Complete(text),
+            Heard::End => Request::Quit,
+        }
+    }
+
+    fn send(&mut self, reply: Reply) {
+        self.follow_run(&reply);
+        let Terminal { input, screen } = &mut *self.terminal.borrow_mut();
+        match reply {
+            Reply::Completions(start, candidates) => input.complete(start, candidates),
+            Reply::Ended(_) if self.is_outer => {}
+            reply => screen.show(&reply),
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! Has `std.debug` trace the `Err` that a run has ended with.
+
+use super::Context;
+use super::sources::trace_steps;
+use crate::Plan;
+use crate::hosts::Config;
+use cove_lang::report::Step;
+use cove_vm::host::Data;
+use cove_vm::{Machine, Options};
+
+/// Where the `Err` was made, and each `?` that it passed; or nothing, if that cannot be found.
+///
+/// [`Machine::record`] was called before the run, so it is replayed and has no effect a second time.
+pub fn trace_error(failed: Box<Machine>) -> Vec<Step> {
+    let (runtime, hosts) = (failed.runtime.clone(), &Context::of(&failed).plan.hosts);
+    let may_repeat = hosts.granted.iter().all(|module| hosts.faked.contains(module));
+    let entry = runtime.program.borrow_mut().library_function("std.debug.postmortem");
+    let entry = entry.expect("the library has a debugger");
+    let plan = Plan {
+        arguments: vec![Data::List(vec![Data::Int(0)]), Data::Bool(may_repeat)],
+        ..Plan::new(entry, Config::default(), Options::default(), None)
+    };
+    let Ok(mut watcher) = plan.start(&runtime) else { return Vec::new() };
+    watcher.adopt(failed);
+    watcher.run();
+    watcher.result().map(|steps| trace_steps(steps.get())).unwrap_or_default()
+}
