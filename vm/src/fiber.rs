@@ -72,6 +72,14 @@ impl Drop for Fiber {
     }
 }
 
+/// Tells the compiler that others reach this machine too, by pointers of their own.
+#[inline(always)]
+fn escape(machine: *mut Machine) -> *mut Machine {
+    // SAFETY: it is empty.
+    unsafe { std::arch::asm!("/* {} */", in(reg) machine, options(nostack, preserves_flags)) };
+    machine
+}
+
 /// Runs a machine until it asks for another.
 #[inline(always)]
 fn resume(machine: *mut Machine) -> Request {
@@ -104,7 +112,7 @@ impl Machine {
         let mut target =
             unsafe { Box::from_raw(self.fiber.targets.get_mut(number)?.take()?.as_ptr()) };
         target.fiber.watcher = null_mut();
-        target.watch_for(&[]);
+        target.unwatch();
         Some(target)
     }
 
@@ -133,8 +141,7 @@ impl Machine {
     /// Lets the watcher run, until it asks for this machine again.
     #[inline(always)]
     pub(crate) fn resume_watcher(&mut self) {
-        // The watcher reaches this machine by its own pointer, which the compiler must allow for.
-        let this = std::hint::black_box(&raw mut *self);
+        let this = escape(self);
         let request = resume(self.fiber.watcher);
         if request != this {
             self.suspend(request);
@@ -145,6 +152,6 @@ impl Machine {
     #[inline(always)]
     pub(crate) fn suspend(&mut self, target: Request) {
         // SAFETY: this runs on the machine's own coroutine, whose yielder that is.
-        unsafe { &*std::hint::black_box(self).fiber.yielder }.suspend(target);
+        unsafe { &*(*escape(self)).fiber.yielder }.suspend(escape(target));
     }
 }

@@ -126,7 +126,7 @@ pub struct Machine {
     pub(crate) history: History,
     /// Where an interpolated string is put together.
     pub(crate) scratch: String,
-    collections: u64,
+    pub(crate) collections: u64,
 }
 
 impl Machine {

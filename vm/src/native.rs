@@ -51,9 +51,8 @@ pub struct Call<'a> {
     pub machine: &'a mut Machine,
     pub layouts: &'a Layouts,
     pub signature: &'a Signature,
-    /// The words of the first argument, and of all the others.
-    pub first: &'a [u64],
-    pub rest: &'a [u64],
+    pub(crate) first: &'a [u64],
+    pub(crate) rest: &'a [u64],
     /// May overlap the arguments, so it is written last and all at once.
     pub(crate) result: *mut u64,
 }

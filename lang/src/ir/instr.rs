@@ -213,6 +213,8 @@ instructions! {
     /// Calls Rust. The first argument is in `first` and the others lie in `rest`. It may allocate,
     /// wait or fault.
     Native { dst: Dsts, first: Srcs, rest: Srcs, native: NativeId };
+    /// Runs a watched program to the next event that a mask wants, and gives the slots of that event.
+    Advance { dst: Dsts, target: Src, mask: Src };
     /// The message is a text literal.
     Fault { message: LiteralId };
 }

@@ -29,6 +29,7 @@ enum Intrinsic {
     ByteLength,
     Reinterpret,
     Snapshot,
+    Advance,
 }
 
 /// Whether the prelude's function of this name is compiled in line, and so needs no primitive.
@@ -60,6 +61,7 @@ fn intrinsic(name: &str) -> Option<Intrinsic> {
         "Float.sqrt" => Intrinsic::Unary(UnaryOp::Sqrt),
         "reinterpret" => Intrinsic::Reinterpret,
         "snapshotOf" => Intrinsic::Snapshot,
+        "std.monitor.Target.next" => Intrinsic::Advance,
         _ => return None,
     })
 }
@@ -99,6 +101,10 @@ impl Builder<'_> {
             }
             Intrinsic::Reinterpret => self.copy(out.slot, first),
             Intrinsic::Snapshot => self.snapshot(first, out),
+            Intrinsic::Advance => {
+                let (target, mask) = (first.src(), values[1].src());
+                self.write(Instr::Advance { dst: out.dsts(), target, mask }, ty);
+            }
             Intrinsic::Push => {
                 let instr = Instr::Push { vector: first.src(), src: values[1].srcs() };
                 self.allocate(instr, Type::UNIT, Allocates::Growth(first.ty));

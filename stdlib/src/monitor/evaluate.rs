@@ -23,15 +23,23 @@ const CONDITION_BUDGET: u64 = 50_000_000;
 
 primitives! { EVALUATE, call;
     "std.monitor.internText"(text: &str) { Context::of(call.machine).expressions.borrow_mut().intern(text) }
+    "std.monitor.glanceAtDepth"(target: Target, epoch: u64, text: usize, task: u64, depth: u64) {
+        let machine = target.machine(call)?;
+        let footing = machine.footing(task, depth).filter(|_| machine.epoch() == epoch);
+        let watcher = call.machine.context.as_deref().and_then(|context| context.downcast_ref::<Context>());
+        let mut glance = || {
+            let expressions = watcher?.expressions.borrow();
+            let known = expressions.glances.get(&(target, text, footing?.point))?;
+            machine.glance(known.function, footing?, &known.arguments)
+        };
+        glance().map_or(-1, |truth| truth as i64)
+    }
     "std.monitor.holdsAtDepth"(target: Target, epoch: u64, text: usize, task: u64, depth: u64) {
-        let (machine, watcher) = (target.machine(call)?, Context::of(call.machine));
+        let machine = target.machine(call)?;
         match machine.frame_at_depth(task, depth) {
             _ if machine.epoch() != epoch => Err(MOVED_ON.into()),
             None => Err("no call is running here".into()),
-            frame => Request { target, frame, text, is_condition: true }.compile(machine, &watcher).and_then(|compiled| {
-                let effects = Effects::Refused { budget: CONDITION_BUDGET };
-                compiled.run(machine, frame, effects, |value| value.get::<bool>()).map_err(|fault| complaint(machine, &fault))
-            }),
+            Some(frame) => holds(machine, &Context::of(call.machine), target, frame, text),
         }
     }
     "std.monitor.evaluateIn"(frame: FrameWords, text: &str, budget: i64, with_effects: bool) {
@@ -65,6 +73,8 @@ primitives! { EVALUATE, call;
 pub(super) struct Expressions {
     texts: IndexSet<Rc<str>>,
     compiled: HashMap<Key, Rc<Compiled>>,
+    /// The conditions among those that are simple enough for [`Machine::glance`].
+    glances: HashMap<(Target, usize, u64), Rc<Compiled>>,
 }
 
 /// The target, the text, whether it is a condition, and the code, instruction and scope.
@@ -78,6 +88,7 @@ impl Expressions {
     /// Names may have come to mean other things.
     pub fn forget(&mut self) {
         self.compiled.clear();
+        self.glances.clear();
     }
 }
 
@@ -94,6 +105,7 @@ struct Compiled {
     arguments: Vec<(Home, Type)>,
     /// Whether its value comes wrapped, because the text has a `?`.
     can_fail: bool,
+    is_simple: bool,
 }
 
 /// What text can name at some place.
@@ -106,7 +118,7 @@ struct Surroundings {
 
 impl Request {
     #[inline]
-    fn compile(self, machine: &Machine, watcher: &Context) -> Result<Rc<Compiled>, String> {
+    fn compile(self, machine: &mut Machine, watcher: &Context) -> Result<Rc<Compiled>, String> {
         let key = (
             self.target,
             self.text,
@@ -124,21 +136,24 @@ impl Request {
 }
 
 fn compile(
-    machine: &Machine,
+    machine: &mut Machine,
     frame: Option<Frame>,
     text: &str,
     is_condition: bool,
 ) -> Result<Compiled, String> {
     let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
     let surroundings = Surroundings::of(machine, frame, &locals);
-    let program = &mut *machine.runtime.program.borrow_mut();
+    let mut program = machine.runtime.program.borrow_mut();
     let checked =
-        surroundings.check(program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
+        surroundings.check(&mut program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
     let home = |(name, ty): &(Name, Type)| {
         Some((locals.iter().find(|local| local.name == *name)?.home, *ty))
     };
+    let function = program.instance_of(checked.function, &[]);
+    drop(program);
     Ok(Compiled {
-        function: program.instance_of(checked.function, &[]),
+        function,
+        is_simple: is_condition && machine.can_glance(function),
         arguments: checked.variables.iter().filter_map(home).collect(),
         can_fail: checked.value != checked.result,
     })
@@ -160,6 +175,16 @@ impl Compiled {
             .collect();
         machine.evaluate(self.function, &variables, effects, read)
     }
+}
+
+fn holds(machine: &mut Machine, watcher: &Context, target: Target, at: Frame, text: usize) -> Result<bool, String> {
+    let frame = Some(at);
+    let compiled = Request { target, frame, text, is_condition: true }.compile(machine, watcher)?;
+    if let Some(footing) = machine.footing(at.task, at.depth).filter(|_| compiled.is_simple) {
+        watcher.expressions.borrow_mut().glances.insert((target, text, footing.point), compiled.clone());
+    }
+    let effects = Effects::Refused { budget: CONDITION_BUDGET };
+    compiled.run(machine, frame, effects, |value| value.get()).map_err(|fault| complaint(machine, &fault))
 }
 
 /// Gives a mirror. Only text that turns out to have effects counts as a change of the run.

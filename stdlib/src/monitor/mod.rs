@@ -32,14 +32,13 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 9] = [
+pub(crate) const TABLES: [Primitives; 8] = [
     evaluate::EVALUATE,
     frames::FRAMES,
     front_end::FRONT_END,
     history::HISTORY,
     policies::POLICIES,
     sources::SOURCES,
-    targets::NEXT,
     targets::TARGETS,
     values::VALUES,
 ];

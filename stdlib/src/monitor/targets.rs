@@ -7,34 +7,14 @@ use crate::{Plan, fault_trace};
 use cove_lang::report::Trace;
 use cove_lang::source::Source;
 use cove_lang::{ModuleSources, PackageSources, Program};
-use cove_vm::heap::{Array, Object};
+use cove_vm::heap::Array;
 use cove_vm::host::Data;
-use cove_vm::native::{Call, Primitives};
-use cove_vm::probe::Clause;
+use cove_vm::native::Call;
 use cove_vm::{Fault, Halt, Machine, Outcome, primitives};
 use std::path::{Path, PathBuf};
 
 /// Each is a heap and a stack of address space.
 const MOST_TARGETS: usize = 2_000;
-
-pub(super) const NEXT: Primitives = &[("std.monitor.Target.next", next)];
-
-/// This runs at every event, so the slots go straight into the result, an `Option<Stop>`.
-fn next(call: &mut Call) -> Result<(), Halt> {
-    let (target, mask) = (Target(call.first[0] as usize), Array(Object::at(call.rest[0])));
-    let machine = target.machine(call)?;
-    let machine =
-        call.machine.advance(machine, Clause::from_words(mask.elements(Clause::WORDS)))?;
-    let result = call.result_words();
-    match machine.slots() {
-        Some(slots) => {
-            result[..2].copy_from_slice(&[1, target.0 as u64]);
-            result[2..2 + slots.len()].copy_from_slice(&slots);
-        }
-        None => result.fill(0),
-    }
-    Ok(())
-}
 
 primitives! { TARGETS, call;
     "std.monitor.epochOf"(target: Target) { target.machine(call)?.epoch() }

@@ -4,7 +4,7 @@ use super::arithmetic::form::{IMMEDIATE, LEFT_IS_LAST, RIGHT_IS_LAST, SLOTS};
 use super::arithmetic::*;
 use super::calls::{Call, CallClosure, CallDyn, Return};
 use super::data::*;
-use super::natives::{Fault, Interpolate, Native};
+use super::natives::{Advance, Fault, Interpolate, Native};
 use super::{ANY_WIDTH, Handler, Step, alone, handler};
 use cove_lang::ir::{Dsts, Imm, Instr as I, Op, Src, Srcs, Test, UnaryOp};
 
@@ -72,6 +72,7 @@ pub(crate) fn handler_for(instr: I) -> Handler {
         I::ByteAt { .. } => alone::<ByteAt>(),
         I::Format { .. } => alone::<Interpolate>(),
         I::Native { .. } => alone::<Native>(),
+        I::Advance { .. } => alone::<Advance>(),
         I::Fault { .. } => alone::<Fault>(),
     }
 }

@@ -143,11 +143,19 @@ const ANY_WIDTH: usize = usize::MAX;
 /// Runs the current task until the scheduler is needed.
 pub(crate) fn run(machine: &mut Machine) -> Exit {
     machine.find_stack();
-    let machine: *mut Machine = machine;
+    run_from(Registers::load(machine))
+}
+
+/// Runs a function that makes no calls, in a frame outside any stack. Its header is [`BOTTOM`].
+pub(crate) fn run_apart(machine: &mut Machine, ip: *const Cell, fp: *mut u64, fuel: i64) -> Exit {
+    run_from(Registers { ip, fp, fuel, depth: 0, machine, last: 0 })
+}
+
+#[inline]
+fn run_from(mut r: Registers) -> Exit {
     loop {
-        let r = Registers::load(machine);
         match r.call(r.cell().handler) {
-            Exit::Next => {}
+            Exit::Next => r = Registers::load(r.machine),
             exit => return exit,
         }
     }
@@ -181,7 +189,7 @@ impl Registers {
 
     #[inline(always)]
     fn save(self) {
-        let frame = (self.fp.addr() - self.machine().stack_start.addr()) / 8;
+        let frame = self.fp.addr().wrapping_sub(self.machine().stack_start.addr()) / 8;
         let tasks = &mut self.machine().state.tasks;
         (tasks.current.ip, tasks.current.frame) = (self.ip, frame);
         (tasks.current.depth, tasks.fuel) = (self.depth, self.fuel);

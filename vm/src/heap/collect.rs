@@ -85,7 +85,7 @@ impl Tracer<'_> {
 impl Heap {
     /// Keeps what `roots` shows to the tracer, and all that it reaches. False if that is too much.
     pub(crate) fn collect(&mut self, layouts: &Layouts, roots: impl FnOnce(&mut Tracer)) -> bool {
-        let (counts, old_space) = (self.counts(), self.base() as u64..self.top as u64);
+        let (counts, old_space) = (self.counts(), self.base as u64..self.top as u64);
         self.activate(1 - self.active);
         let mut scanned = self.top as u64;
         let mut tracer = Tracer { layouts, old_space: old_space.clone(), top: scanned, roots: 0 };
@@ -110,7 +110,7 @@ impl Heap {
         if self.immortal.iter().any(|words| words.as_ptr() as u64 == word) {
             return Some(Object::at(word));
         }
-        let mut at = self.base() as u64;
+        let mut at = self.base as u64;
         if !(at..self.top as u64).contains(&word) {
             return None;
         }

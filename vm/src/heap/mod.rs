@@ -33,6 +33,7 @@ pub const LIVE_LIMIT_WORDS: usize = 1 << 27;
 const MIN_ALLOWANCE_WORDS: usize = 1 << 16;
 
 pub struct Heap {
+    base: *mut u64,
     top: *mut u64,
     /// A collection is due once `top` has passed this.
     due: *mut u64,
@@ -78,6 +79,7 @@ impl Heap {
     pub fn new(stress: bool) -> std::io::Result<Heap> {
         let nowhere = std::ptr::null_mut();
         let mut heap = Heap {
+            base: nowhere,
             top: nowhere,
             due: nowhere,
             end: nowhere,
@@ -238,14 +240,12 @@ impl Heap {
         self.top.addr()
     }
 
-    fn base(&self) -> *mut u64 {
-        self.spaces[self.active].as_ptr().cast_mut().cast()
-    }
-
+    #[inline]
     pub fn words_in_use(&self) -> usize {
-        (self.top.addr() - self.base().addr()) / 8
+        (self.top.addr() - self.base.addr()) / 8
     }
 
+    #[inline]
     pub fn words_allocated(&self) -> u64 {
         self.words_gone.wrapping_add(self.words_in_use() as u64)
     }
@@ -254,7 +254,8 @@ impl Heap {
     fn activate(&mut self, space: usize) {
         self.active = space;
         self.last_search = None;
-        self.top = self.base();
+        self.base = self.spaces[space].as_mut_ptr().cast();
+        self.top = self.base;
         self.end = self.top.wrapping_add(self.spaces[space].len() / 8);
     }
 
@@ -282,7 +283,7 @@ impl Heap {
     /// Copies the heap into `image`, reusing its buffer.
     pub(crate) fn save(&self, image: &mut Image) {
         image.words.clear();
-        image.words.extend_from_slice(Object::at(self.base() as u64).words(0, self.words_in_use()));
+        image.words.extend_from_slice(Object::at(self.base as u64).words(0, self.words_in_use()));
         image.active = self.active;
         image.allowance = (self.due.addr() as isize - self.top.addr() as isize) / 8;
         image.counts = self.counts();

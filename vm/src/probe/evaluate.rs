@@ -49,7 +49,7 @@ fn failure(kind: FaultKind, message: impl Into<String>) -> Rc<Fault> {
 impl Machine {
     #[inline]
     pub fn is_evaluating(&self) -> bool {
-        self.probe.evaluation.is_some()
+        self.probe.is_evaluating
     }
 
     /// Calls `function` on `variables`, and shows its result to `read`. With effects, the caller has
@@ -69,6 +69,7 @@ impl Machine {
         self.begin_main(function, &addresses);
         self.schedule();
 
+        self.probe.is_evaluating = false;
         let gave_up = self.probe.evaluation.take().and_then(|progress| progress.gave_up);
         let mut result =
             match (gave_up, self.outcome(), self.state.tasks.current.result(&self.layouts)) {
@@ -126,6 +127,7 @@ impl Machine {
         };
         (self.probe.other_tasks, self.probe.evaluation) =
             (Some(tasks), Some(Progress { limit, gave_up: None }));
+        self.probe.is_evaluating = true;
         self.swap_tasks();
         Ok(())
     }

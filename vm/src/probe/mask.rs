@@ -12,7 +12,7 @@ use cove_lang::event::Event;
 /// The words of a `std.monitor.Clause`. A narrowing that is negative is not in force.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
-pub struct Clause {
+pub(crate) struct Clause {
     /// A bit for each [`Event`].
     pub(super) kinds: u64,
     pub(super) routine: i64,
@@ -34,7 +34,7 @@ pub struct Clause {
     skips_library: u64,
     /// Each site gives its first event only.
     once: u64,
-    tag: i64,
+    pub(super) tag: i64,
 }
 
 impl Clause {
@@ -81,6 +81,11 @@ impl Clause {
             && self.once == 0
     }
 
+    /// Whether it wants every event at a mark that it covers.
+    pub(super) fn is_unconditional(&self) -> bool {
+        self.task.max(self.depth).max(self.low).max(self.serial).max(self.moment) < 0 && self.once == 0
+    }
+
     pub(super) fn wants_pauses(&self) -> bool {
         self.kinds & Event::Pause.bit() != 0 && self.moment < 0
     }
@@ -94,6 +99,8 @@ pub(super) struct Masks {
     /// The watcher's, and then one that looks out for `next_change`, if there is one.
     pub clauses: Vec<Clause>,
     requested: usize,
+    /// Changes whenever what they cover does.
+    pub edition: u64,
     /// All that any clause wants.
     pub kinds: u64,
     /// The moment at which a debugger once changed the run that is now being replayed.
@@ -112,6 +119,7 @@ impl Default for Masks {
         Masks {
             clauses: Vec::new(),
             requested: 0,
+            edition: 1,
             kinds: 0,
             next_change: u64::MAX,
             horizon: 0,
@@ -125,21 +133,25 @@ impl Default for Masks {
 impl Machine {
     /// Costs nothing for the clauses that the last mask had too. Traps that no clause wants any
     /// more are left to lift themselves when they are next hit.
-    #[inline]
-    pub(crate) fn watch_for(&mut self, mask: &[Clause]) {
+    pub(super) fn watch_for(&mut self, mask: &[Clause]) {
         let masks = &self.probe.masks;
         if masks.clauses[..masks.requested] != *mask {
             self.change_mask(mask);
         }
     }
 
-    #[inline(never)]
+    pub(crate) fn unwatch(&mut self) {
+        self.watch_for(&[]);
+        self.probe.last_mask = (0, 0);
+    }
+
     fn change_mask(&mut self, mask: &[Clause]) {
         let horizon = self.horizon();
         let masks = &mut self.probe.masks;
         let (old, old_horizon) =
             (std::mem::replace(&mut masks.clauses, mask.to_vec()), masks.horizon);
         masks.requested = mask.len();
+        masks.edition += 1;
         masks.clauses.extend(
             (masks.next_change != u64::MAX).then(|| Clause::everything_from(masks.next_change)),
         );

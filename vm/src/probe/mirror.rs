@@ -53,8 +53,15 @@ pub struct Part {
 }
 
 impl Mirrors {
-    #[inline]
+    #[inline(always)]
     pub fn expire(&mut self) {
+        if !self.live.is_empty() {
+            self.remove_all();
+        }
+    }
+
+    #[inline(never)]
+    fn remove_all(&mut self) {
         while let Some(key) = self.live.pop() {
             self.all.remove(key);
         }

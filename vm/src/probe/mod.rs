@@ -12,18 +12,20 @@
 mod edit;
 mod evaluate;
 mod frames;
+mod glance;
 mod mask;
 mod mirror;
 mod traps;
 
 pub use evaluate::{Effects, Variable};
 pub use frames::{Frame, Local, TaskView};
-pub use mask::Clause;
+pub use glance::Footing;
+pub(crate) use mask::Clause;
 pub use mirror::{MirrorKey, Part};
 
 use crate::code::CodeTable;
-use crate::fault::{FaultKind, Halt};
-use crate::heap::Tracer;
+use crate::fault::FaultKind;
+use crate::heap::{Array, Object, Tracer};
 use crate::interrupt::Interrupt;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
@@ -42,6 +44,8 @@ const PATIENCE: u32 = 100;
 #[derive(Default)]
 pub(crate) struct Probe {
     masks: mask::Masks,
+    /// The address of the last mask, and how often the watcher had collected by then.
+    last_mask: (u64, u64),
     charts: traps::Charts,
     mirrors: mirror::Mirrors,
     /// The last event that was delivered.
@@ -56,6 +60,8 @@ pub(crate) struct Probe {
     pub wake_below: u64,
     /// During an evaluation, the program's own tasks; otherwise a spare set for the next one.
     other_tasks: Option<Box<Tasks>>,
+    is_evaluating: bool,
+    /// Unless it is only a glance.
     evaluation: Option<evaluate::Progress>,
     /// Whether this machine has called its host since it last moved a target.
     pub has_written: bool,
@@ -121,7 +127,7 @@ impl Probe {
         (self.is_displaced, self.is_stopped) = (true, false);
     }
 
-    #[inline]
+    #[inline(always)]
     fn move_on(&mut self) {
         self.epoch += 1;
         self.mirrors.expire();
@@ -136,59 +142,70 @@ impl Probe {
 }
 
 impl Machine {
-    /// Runs one of this machine's targets until it raises an event that `mask` wants, or ends.
-    #[inline]
-    pub fn advance<'a>(
-        &mut self,
-        target: &'a mut Machine,
-        mask: &[Clause],
-    ) -> Result<&'a mut Machine, Halt> {
-        if self.is_evaluating() {
-            return Err(Halt::fault("an evaluation cannot move a target"));
+    /// Runs one of this machine's targets until it raises an event that the mask wants, or ends, and
+    /// writes an `Option<std.monitor.Stop>` to `slots`. The mask is an array of [`Clause`]s.
+    #[inline(always)]
+    pub(crate) fn advance(&mut self, number: u64, mask: u64, slots: *mut u64) -> bool {
+        let Some(target) = self.target(number as usize).filter(|_| !self.is_evaluating()) else {
+            return false;
+        };
+        target.probe.move_on();
+        // A mask never changes, and no other can be at its address until there is a collection.
+        let is_as_before = target.probe.last_mask == (mask, self.collections)
+            && !self.probe.has_written
+            && self.runtime.interrupt.peek(!0) == 0;
+        if is_as_before || self.prepare_to_advance(target, mask) {
+            self.suspend(target);
         }
+        // SAFETY: the instruction's destination has room for them.
+        target.fill_slots(number, unsafe { &mut *slots.cast() });
+        true
+    }
+
+    /// False if the target has paused instead.
+    #[inline(never)]
+    fn prepare_to_advance(&mut self, target: &mut Machine, mask: u64) -> bool {
         if std::mem::take(&mut self.probe.has_written) {
             // What the watcher wrote must come out before what the target is about to.
             self.host.pause();
             self.host.resume();
         }
-        target.watch_for(mask);
-        target.probe.move_on();
-        if self.runtime.interrupt.peek(!0) == 0 || !target.pause_at_once() {
-            self.suspend(target);
-        }
-        Ok(target)
+        target.watch_for(Clause::from_words(Array(Object::at(mask)).elements(Clause::WORDS)));
+        target.probe.last_mask = (mask, self.collections);
+        self.runtime.interrupt.peek(!0) == 0 || !target.pause_at_once()
     }
 
-    /// The words of a `std.monitor.Stop`, after the one that names the target.
-    #[inline]
-    pub fn slots(&self) -> Option<[u64; 18]> {
-        let Stop { event, moment, amount, place, depth, .. } = self.probe.stop;
+    #[inline(always)]
+    fn fill_slots(&self, number: u64, slots: &mut [u64; 20]) {
+        let Stop { event, moment, amount, ref place, depth, .. } = self.probe.stop;
         let (tally, matched) = (self.tally(), &self.probe.masks.matched);
-        // The instruction that is about to run counts already.
-        let instructions = tally.instructions + u64::from(self.state.tasks.current.is_running());
         let id = |id: u32| id as i32 as u64;
-        self.probe.is_stopped.then(|| {
-            [
-                self.probe.epoch,
-                event as u64,
-                self.state.tasks.current.number,
-                moment,
-                instructions,
-                tally.allocations,
-                tally.words,
-                amount,
-                matched.len() as u64,
-                matched.first().map_or(0, |&tag| tag as u64),
-                depth,
-                id(place.routine),
-                id(place.outer_routine),
-                place.pc.into(),
-                place.is_library.into(),
-                id(place.span.source.0),
-                u64::from(place.span.start) << 32 | u64::from(place.span.end),
-                place.line.into(),
-            ]
-        })
+        if !self.probe.is_stopped {
+            return slots.fill(0);
+        }
+        *slots = [
+            1,
+            number,
+            self.probe.epoch,
+            event as u64,
+            self.state.tasks.current.number,
+            moment,
+            // The instruction that is about to run counts already.
+            tally.instructions + u64::from(self.state.tasks.current.is_running()),
+            tally.allocations,
+            tally.words,
+            amount,
+            matched.len() as u64,
+            matched.first().map_or(0, |&tag| tag as u64),
+            depth,
+            id(place.routine),
+            id(place.outer_routine),
+            place.pc.into(),
+            place.is_library.into(),
+            id(place.span.source.0),
+            u64::from(place.span.start) << 32 | u64::from(place.span.end),
+            place.line.into(),
+        ];
     }
 
     /// The tags of the clauses that wanted the last event.
@@ -276,7 +293,6 @@ impl Machine {
     }
 
     /// Delivers an event of the run if it is wanted. `mark` is where a trap found it.
-    #[inline(always)]
     fn offer(&mut self, mut stop: Stop, mark: Option<u32>) -> bool {
         if stop.moment >= self.probe.masks.next_change {
             self.replay_change();

@@ -51,6 +51,12 @@ struct Post {
     marks: Range<u32>,
     /// The marks on the edges out of it.
     feeds: Vec<u32>,
+    /// The edition of the mask that the next two were worked out for.
+    surveyed: u64,
+    /// The marks that the mask covers, each with its clause's tag if there is nothing more to test.
+    covered: Vec<(u32, Option<i64>)>,
+    /// Whether the trap is of use in every task and frame.
+    is_needed: bool,
 }
 
 /// A site, or an instruction's own `Instruction` event.
@@ -124,7 +130,7 @@ impl Charts {
             }
             self.marks.push(mark(Event::Instruction, pc, code.positions[pc as usize]));
             let marks = start..self.marks.len() as u32;
-            self.posts.push(Post { plain: dispatch::handler_for(instr), marks, feeds: Vec::new() });
+            self.posts.push(Post { plain: dispatch::handler_for(instr), marks, feeds: Vec::new(), surveyed: 0, covered: Vec::new(), is_needed: false });
         }
         let marks = first_mark..self.marks.len() as u32;
         let mut chart = Chart {
@@ -231,61 +237,127 @@ impl Machine {
             }
         }
         drop(program);
+        self.probe.masks.edition += 1;
         self.probe.masks.clauses.clone().iter().for_each(|clause| self.arm(clause));
     }
 
     /// Raises the events of an armed instruction, whose registers have been saved. Gives the handler
     /// that runs it, unless the task is no longer there.
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
-        let post = &self.probe.charts.posts[id as usize];
-        let (plain, marks, feeds_edges) = (post.plain, post.marks.clone(), !post.feeds.is_empty());
-        let (is_quiet, mut is_useful) = (self.is_evaluating(), false);
-        for number in marks {
-            let (mark, tasks) = (&self.probe.charts.marks[number as usize], &self.state.tasks);
-            let kinds = if is_quiet { DETOUR } else { self.probe.masks.kinds | DETOUR };
-            let moment = tasks.clock() << TICK | u64::from(mark.ordinal);
-            // Those up to the last stop have been raised already, if the task is entering afresh.
-            if mark.bit & kinds == 0 || moment <= self.probe.stop.moment && !is_quiet {
-                continue;
+        if self.is_evaluating() {
+            return self.trap_in_evaluation(id);
+        }
+        let (mut index, mut is_useful) = (0, false);
+        self.probe.is_displaced = false;
+        loop {
+            // The watcher may change the mask at any event. Those that are over are known by their moments.
+            if self.probe.charts.posts[id as usize].surveyed != self.probe.masks.edition {
+                self.survey(id);
+                index = 0;
             }
-            let (edge, mut amount) = (tasks.current.edge, 0);
-            if let Some(from) = mark.from {
-                amount = if mark.event == Event::Allocation {
-                    self.tally().words - edge.words_before
-                } else {
-                    0
-                };
-                let is_idle = mark.event == Event::Allocation && amount == 0;
-                if (edge.from, edge.arrival) != (from, tasks.executed_by_current()) || is_idle {
-                    continue;
-                }
-            }
-            if mark.bit == DETOUR {
-                self.take_detour(mark.place.code, mark.site?);
-                return None;
-            }
-            let depth = tasks.current.depth + u64::from(mark.depth);
-            let (place, depth) =
-                if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
-            self.probe.is_displaced = false;
-            is_useful |= self.offer(
-                Stop { event: mark.event, moment, amount, place, depth, site: mark.site },
-                Some(number),
-            );
+            let Some(&(mark, tag)) = self.probe.charts.posts[id as usize].covered.get(index) else { break };
+            is_useful |= self.raise(mark, tag);
             if self.probe.is_displaced {
                 return None;
             }
+            index += 1;
         }
-        if feeds_edges {
-            let tally = self.tally();
-            self.state.tasks.current.edge =
-                Edge { from: id, arrival: tally.instructions + 1, words_before: tally.words };
+        let post = &self.probe.charts.posts[id as usize];
+        let (plain, is_needed) = (post.plain, post.is_needed);
+        if !post.feeds.is_empty() {
+            self.note_departure(id);
         }
-        if !is_useful && !is_quiet {
+        if !is_needed && !is_useful {
             self.lift_if_unwanted(id);
         }
         Some(plain)
+    }
+
+    /// Raises the event at a mark, if it happens this time. True if the watcher wanted it.
+    #[inline(always)]
+    fn raise(&mut self, number: u32, tag: Option<i64>) -> bool {
+        let (mark, tasks) = (&self.probe.charts.marks[number as usize], &self.state.tasks);
+        let moment = tasks.clock() << TICK | u64::from(mark.ordinal);
+        if moment <= self.probe.stop.moment || !self.has_come_to(mark) {
+            return false;
+        }
+        let depth = tasks.current.depth + u64::from(mark.depth);
+        let Some(tag) = tag else { return self.raise_if_wanted(number, moment, depth) };
+        self.probe.masks.matched.clear();
+        self.probe.masks.matched.push(tag);
+        self.deliver(Stop { event: mark.event, moment, amount: 0, place: mark.place, depth, site: mark.site });
+        true
+    }
+
+    #[inline(never)]
+    fn raise_if_wanted(&mut self, number: u32, moment: u64, depth: u64) -> bool {
+        let mark = &self.probe.charts.marks[number as usize];
+        let (event, site, mut amount) = (mark.event, mark.site, 0);
+        if let (DETOUR, Some(site)) = (mark.bit, site) {
+            self.take_detour(mark.place.code, site);
+            self.probe.is_displaced = true;
+            return true;
+        }
+        if event == Event::Allocation {
+            amount = self.tally().words - self.state.tasks.current.edge.words_before;
+            if amount == 0 {
+                return false;
+            }
+        }
+        let (place, depth) = if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
+        self.offer(Stop { event, moment, amount, place, depth, site }, Some(number))
+    }
+
+    /// Whether the task has come by the mark's edge, if it is on one.
+    #[inline(always)]
+    fn has_come_to(&self, mark: &Mark) -> bool {
+        let (edge, tasks) = (&self.state.tasks.current.edge, &self.state.tasks);
+        mark.from.is_none_or(|from| edge.from == from && edge.arrival == tasks.executed_by_current())
+    }
+
+    #[inline(always)]
+    fn note_departure(&mut self, from: u32) {
+        let tally = self.tally();
+        self.state.tasks.current.edge = Edge { from, arrival: tally.instructions + 1, words_before: tally.words };
+    }
+
+    /// An evaluation raises no events, but it must not run code that has been edited.
+    #[inline(never)]
+    fn trap_in_evaluation(&mut self, id: u32) -> Option<Handler> {
+        let charts = &self.probe.charts;
+        let post = &charts.posts[id as usize];
+        let mut marks = post.marks.clone().map(|number| &charts.marks[number as usize]);
+        if let Some(mark) = marks.find(|mark| mark.bit == DETOUR && self.has_come_to(mark)) {
+            self.take_detour(mark.place.code, mark.site?);
+            return None;
+        }
+        let plain = post.plain;
+        self.note_departure(id);
+        Some(plain)
+    }
+
+    /// Works out what the mask wants of an instruction, so that a trap need not each time it is hit.
+    #[inline(never)]
+    fn survey(&mut self, id: u32) {
+        let (Charts { posts, marks, .. }, masks) = (&mut self.probe.charts, &self.probe.masks);
+        let post = &mut posts[id as usize];
+        let covering = |number: u32| {
+            let mark = &marks[number as usize];
+            masks.clauses.iter().filter(move |clause| clause.moment <= masks.horizon && clause.covers(mark))
+        };
+        post.covered.clear();
+        for number in post.marks.clone() {
+            let (mark, mut clauses) = (&marks[number as usize], covering(number));
+            let (first, is_plain) = (clauses.next(), !mark.is_hidden && mark.event != Event::Allocation);
+            let only = first.filter(|it| it.is_unconditional() && is_plain && clauses.next().is_none());
+            if first.is_some() || mark.bit == DETOUR {
+                post.covered.push((number, only.map(|clause| clause.tag)));
+            }
+        }
+        let mut all = post.marks.clone().chain(post.feeds.iter().copied());
+        post.is_needed = all.any(|number| covering(number).any(Clause::is_unconditional));
+        post.surveyed = masks.edition;
     }
 
     /// Sends the current task to the real call that stands by for an inlined one.
@@ -299,6 +371,7 @@ impl Machine {
         }
     }
 
+    #[inline(never)]
     fn lift_if_unwanted(&mut self, id: u32) {
         let (charts, masks, task) =
             (&self.probe.charts, &self.probe.masks, &self.state.tasks.current);

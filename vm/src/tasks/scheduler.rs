@@ -175,6 +175,7 @@ impl Machine {
     #[cold]
     pub(crate) fn halt(&mut self, halt: Halt) {
         match *halt.0 {
+            _ if self.is_glancing() => {}
             Cause::Fault(kind, message) => self.raise_fault(kind, message),
             Cause::Unwind(reason) => self.state.tasks.current.unwind(reason),
             Cause::Exit(status) => self.state.tasks.outcome = Some(Outcome::Exited(status)),
