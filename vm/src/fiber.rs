@@ -20,6 +20,8 @@
 use crate::{Machine, Outcome};
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, Yielder};
+use std::cell::UnsafeCell;
+use std::mem::ManuallyDrop;
 use std::ptr::{NonNull, null, null_mut};
 
 /// Address space only. The compiler runs on this stack too, at a function's first call.
@@ -29,18 +31,18 @@ const STACK_BYTES: usize = 128 << 20;
 type Request = *mut Machine;
 
 pub(crate) struct Fiber {
-    coroutine: NonNull<Coroutine<*mut Machine, Request, ()>>,
-    yielder: *const Yielder<*mut Machine, Request>,
+    coroutine: ManuallyDrop<UnsafeCell<Coroutine<(), Request, ()>>>,
+    yielder: *const Yielder<(), Request>,
     watcher: *mut Machine,
     targets: Vec<Option<NonNull<Machine>>>,
 }
 
 impl Fiber {
-    pub fn new() -> std::io::Result<Fiber> {
-        let coroutine = Coroutine::with_stack(
-            DefaultStack::new(STACK_BYTES)?,
-            |yielder, machine: *mut Machine| {
-                // SAFETY: a machine is resumed with its own address, the first time and always.
+    /// For the machine that is being built at this address.
+    pub fn new(machine: *mut Machine) -> std::io::Result<Fiber> {
+        let coroutine =
+            Coroutine::with_stack(DefaultStack::new(STACK_BYTES)?, move |yielder, ()| {
+                // SAFETY: nothing can resume a machine before it has been built.
                 let machine = unsafe { &mut *machine };
                 machine.fiber.yielder = yielder;
                 loop {
@@ -52,18 +54,17 @@ impl Fiber {
                         machine.suspend(null_mut())
                     }
                 }
-            },
-        );
-        let coroutine = NonNull::from(Box::leak(Box::new(coroutine)));
+            });
+        let coroutine = ManuallyDrop::new(UnsafeCell::new(coroutine));
         Ok(Fiber { coroutine, yielder: null(), watcher: null_mut(), targets: Vec::new() })
     }
 }
 
 impl Drop for Fiber {
     fn drop(&mut self) {
-        // SAFETY: these came from boxes, and none is running while its owner is dropped.
+        // SAFETY: the targets came from boxes, and none is running while its owner is dropped.
         unsafe {
-            drop(Box::from_raw(self.coroutine.as_ptr()));
+            ManuallyDrop::drop(&mut self.coroutine);
             self.targets
                 .drain(..)
                 .flatten()
@@ -85,8 +86,8 @@ fn escape(machine: *mut Machine) -> *mut Machine {
 fn resume(machine: *mut Machine) -> Request {
     // SAFETY: only a suspended machine is ever asked for: those that are active lie between the
     // one that asks and the driver, and each catches a request for itself on the way down.
-    let coroutine = unsafe { (*machine).fiber.coroutine.as_mut() };
-    coroutine.resume(machine).as_yield().unwrap_or(null_mut())
+    let coroutine = unsafe { &mut *(*machine).fiber.coroutine.get() };
+    coroutine.resume(()).as_yield().unwrap_or(null_mut())
 }
 
 impl Machine {

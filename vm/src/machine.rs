@@ -136,8 +136,9 @@ impl Machine {
         host: Box<dyn Host>,
         options: Options,
     ) -> std::io::Result<Box<Machine>> {
-        Ok(Box::new(Machine {
-            fiber: Fiber::new()?,
+        let mut home = Box::new_uninit();
+        let machine = Machine {
+            fiber: Fiber::new(home.as_mut_ptr())?,
             heap: Heap::new(options.stress_gc)?,
             layouts: Layouts::new(runtime.program.clone()),
             runtime: runtime.clone(),
@@ -152,7 +153,8 @@ impl Machine {
             history: History::default(),
             scratch: String::new(),
             collections: 0,
-        }))
+        };
+        Ok(Box::write(home, machine))
     }
 
     /// Makes a call of `entry` the main task, once the last run has ended. Nothing runs yet.

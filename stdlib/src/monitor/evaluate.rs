@@ -144,8 +144,9 @@ fn compile(
     let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
     let surroundings = Surroundings::of(machine, frame, &locals);
     let mut program = machine.runtime.program.borrow_mut();
-    let checked =
-        surroundings.check(&mut program, text, is_condition).map_err(|errors| summary(&errors[0]))?;
+    let checked = surroundings
+        .check(&mut program, text, is_condition)
+        .map_err(|errors| summary(&errors[0]))?;
     let home = |(name, ty): &(Name, Type)| {
         Some((locals.iter().find(|local| local.name == *name)?.home, *ty))
     };
@@ -177,14 +178,26 @@ impl Compiled {
     }
 }
 
-fn holds(machine: &mut Machine, watcher: &Context, target: Target, at: Frame, text: usize) -> Result<bool, String> {
+fn holds(
+    machine: &mut Machine,
+    watcher: &Context,
+    target: Target,
+    at: Frame,
+    text: usize,
+) -> Result<bool, String> {
     let frame = Some(at);
     let compiled = Request { target, frame, text, is_condition: true }.compile(machine, watcher)?;
     if let Some(footing) = machine.footing(at.task, at.depth).filter(|_| compiled.is_simple) {
-        watcher.expressions.borrow_mut().glances.insert((target, text, footing.point), compiled.clone());
+        watcher
+            .expressions
+            .borrow_mut()
+            .glances
+            .insert((target, text, footing.point), compiled.clone());
     }
     let effects = Effects::Refused { budget: CONDITION_BUDGET };
-    compiled.run(machine, frame, effects, |value| value.get()).map_err(|fault| complaint(machine, &fault))
+    compiled
+        .run(machine, frame, effects, |value| value.get())
+        .map_err(|fault| complaint(machine, &fault))
 }
 
 /// Gives a mirror. Only text that turns out to have effects counts as a change of the run.

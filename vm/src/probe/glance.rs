@@ -31,7 +31,8 @@ impl Machine {
         while at.depth >= depth && !at.is_bottom() {
             at = at.caller(&owner.stack);
         }
-        let is_here = self.probe.is_stopped && task == self.current_task() && at.frame == owner.frame;
+        let is_here =
+            self.probe.is_stopped && task == self.current_task() && at.frame == owner.frame;
         let site = self.probe.stop.site.filter(|_| is_here).map_or(0, |site| site + 1);
         let level = depth.checked_sub(at.depth).filter(|&level| level < 256 && !at.is_bottom())?;
         let point = u64::from(at.id()) << 32 | u64::from(site) << 8 | level;
@@ -45,7 +46,8 @@ impl Machine {
         let is_harmless = |instr: &Instr| match *instr {
             Instr::Native { native, .. } => {
                 let signature = &self.code.binding(native).signature;
-                let is_of_tasks = crate::tasks::PRIMITIVES.iter().any(|(name, _)| **name == *signature.name);
+                let is_of_tasks =
+                    crate::tasks::PRIMITIVES.iter().any(|(name, _)| **name == *signature.name);
                 signature.operation.is_none() && !is_of_tasks && !signature.name.starts_with("std.")
             }
             Instr::StoreVia { .. } | Instr::Address { .. } | Instr::Advance { .. } => false,
@@ -57,7 +59,12 @@ impl Machine {
     /// The one word that `function` gives. It has passed [`Machine::can_glance`] at this version,
     /// and takes the variables at `homes` as `var` parameters.
     #[inline]
-    pub fn glance(&mut self, function: InstanceId, at: Footing, homes: &[(Home, Type)]) -> Option<u64> {
+    pub fn glance(
+        &mut self,
+        function: InstanceId,
+        at: Footing,
+        homes: &[(Home, Type)],
+    ) -> Option<u64> {
         let entry = self.code.entry(function);
         if entry.frame_size as usize >= FRAME_WORDS {
             return None;
@@ -81,7 +88,8 @@ impl Machine {
         let tasks = &mut self.state.tasks;
         let top;
         (top, tasks.current.edge, tasks.fuel, tasks.ticks) = registers;
-        (tasks.current.ip, tasks.current.frame, tasks.current.depth) = (top.cell, top.frame, top.depth);
+        (tasks.current.ip, tasks.current.frame, tasks.current.depth) =
+            (top.cell, top.frame, top.depth);
         // SAFETY: the function has returned its result into the slot of its header.
         (exit == Exit::Finished).then(|| unsafe { frame[0].assume_init() })
     }

@@ -83,7 +83,8 @@ impl Clause {
 
     /// Whether it wants every event at a mark that it covers.
     pub(super) fn is_unconditional(&self) -> bool {
-        self.task.max(self.depth).max(self.low).max(self.serial).max(self.moment) < 0 && self.once == 0
+        self.task.max(self.depth).max(self.low).max(self.serial).max(self.moment) < 0
+            && self.once == 0
     }
 
     pub(super) fn wants_pauses(&self) -> bool {

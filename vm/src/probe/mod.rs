@@ -177,35 +177,36 @@ impl Machine {
 
     #[inline(always)]
     fn fill_slots(&self, number: u64, slots: &mut [u64; 20]) {
-        let Stop { event, moment, amount, ref place, depth, .. } = self.probe.stop;
-        let (tally, matched) = (self.tally(), &self.probe.masks.matched);
-        let id = |id: u32| id as i32 as u64;
         if !self.probe.is_stopped {
             return slots.fill(0);
         }
-        *slots = [
-            1,
-            number,
-            self.probe.epoch,
-            event as u64,
-            self.state.tasks.current.number,
-            moment,
-            // The instruction that is about to run counts already.
-            tally.instructions + u64::from(self.state.tasks.current.is_running()),
-            tally.allocations,
-            tally.words,
-            amount,
-            matched.len() as u64,
-            matched.first().map_or(0, |&tag| tag as u64),
-            depth,
-            id(place.routine),
-            id(place.outer_routine),
-            place.pc.into(),
-            place.is_library.into(),
-            id(place.span.source.0),
-            u64::from(place.span.start) << 32 | u64::from(place.span.end),
-            place.line.into(),
-        ];
+        let (stop, task, matched) =
+            (&self.probe.stop, &self.state.tasks.current, &self.probe.masks.matched);
+        let mut free = slots.iter_mut();
+        let mut fill = |word: u64| free.next().map_or((), |slot| *slot = word);
+        fill(1);
+        fill(number);
+        fill(self.probe.epoch);
+        fill(stop.event as u64);
+        fill(task.number);
+        fill(stop.moment);
+        let tally = self.tally();
+        // The instruction that is about to run counts already.
+        fill(tally.instructions + u64::from(task.is_running()));
+        fill(tally.allocations);
+        fill(tally.words);
+        fill(stop.amount);
+        fill(matched.len() as u64);
+        fill(matched.first().map_or(0, |&tag| tag as u64));
+        fill(stop.depth);
+        let (place, id) = (&stop.place, |id: u32| id as i32 as u64);
+        fill(id(place.routine));
+        fill(id(place.outer_routine));
+        fill(place.pc.into());
+        fill(place.is_library.into());
+        fill(id(place.span.source.0));
+        fill(u64::from(place.span.start) << 32 | u64::from(place.span.end));
+        fill(place.line.into());
     }
 
     /// The tags of the clauses that wanted the last event.
@@ -308,9 +309,15 @@ impl Machine {
         is_wanted
     }
 
-    #[inline(always)]
     fn deliver(&mut self, stop: Stop) {
-        (self.probe.stop, self.probe.is_stopped) = (stop, true);
+        self.probe.stop = stop;
+        self.stand_still();
+    }
+
+    /// Stays at the last stop until the watcher moves the machine on.
+    #[inline(always)]
+    fn stand_still(&mut self) {
+        self.probe.is_stopped = true;
         self.resume_watcher();
         self.probe.is_stopped = false;
     }

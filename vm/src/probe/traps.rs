@@ -130,7 +130,14 @@ impl Charts {
             }
             self.marks.push(mark(Event::Instruction, pc, code.positions[pc as usize]));
             let marks = start..self.marks.len() as u32;
-            self.posts.push(Post { plain: dispatch::handler_for(instr), marks, feeds: Vec::new(), surveyed: 0, covered: Vec::new(), is_needed: false });
+            self.posts.push(Post {
+                plain: dispatch::handler_for(instr),
+                marks,
+                feeds: Vec::new(),
+                surveyed: 0,
+                covered: Vec::new(),
+                is_needed: false,
+            });
         }
         let marks = first_mark..self.marks.len() as u32;
         let mut chart = Chart {
@@ -256,7 +263,9 @@ impl Machine {
                 self.survey(id);
                 index = 0;
             }
-            let Some(&(mark, tag)) = self.probe.charts.posts[id as usize].covered.get(index) else { break };
+            let Some(&(mark, tag)) = self.probe.charts.posts[id as usize].covered.get(index) else {
+                break;
+            };
             is_useful |= self.raise(mark, tag);
             if self.probe.is_displaced {
                 return None;
@@ -286,7 +295,12 @@ impl Machine {
         let Some(tag) = tag else { return self.raise_if_wanted(number, moment, depth) };
         self.probe.masks.matched.clear();
         self.probe.masks.matched.push(tag);
-        self.deliver(Stop { event: mark.event, moment, amount: 0, place: mark.place, depth, site: mark.site });
+        // Field by field: a whole `Stop` would be built on the stack first, and copying that stalls.
+        let stop = &mut self.probe.stop;
+        stop.place = mark.place;
+        (stop.event, stop.site, stop.moment, stop.amount, stop.depth) =
+            (mark.event, mark.site, moment, 0, depth);
+        self.stand_still();
         true
     }
 
@@ -305,7 +319,8 @@ impl Machine {
                 return false;
             }
         }
-        let (place, depth) = if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
+        let (place, depth) =
+            if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
         self.offer(Stop { event, moment, amount, place, depth, site }, Some(number))
     }
 
@@ -313,13 +328,15 @@ impl Machine {
     #[inline(always)]
     fn has_come_to(&self, mark: &Mark) -> bool {
         let (edge, tasks) = (&self.state.tasks.current.edge, &self.state.tasks);
-        mark.from.is_none_or(|from| edge.from == from && edge.arrival == tasks.executed_by_current())
+        mark.from
+            .is_none_or(|from| edge.from == from && edge.arrival == tasks.executed_by_current())
     }
 
     #[inline(always)]
     fn note_departure(&mut self, from: u32) {
         let tally = self.tally();
-        self.state.tasks.current.edge = Edge { from, arrival: tally.instructions + 1, words_before: tally.words };
+        self.state.tasks.current.edge =
+            Edge { from, arrival: tally.instructions + 1, words_before: tally.words };
     }
 
     /// An evaluation raises no events, but it must not run code that has been edited.
@@ -344,13 +361,18 @@ impl Machine {
         let post = &mut posts[id as usize];
         let covering = |number: u32| {
             let mark = &marks[number as usize];
-            masks.clauses.iter().filter(move |clause| clause.moment <= masks.horizon && clause.covers(mark))
+            masks
+                .clauses
+                .iter()
+                .filter(move |clause| clause.moment <= masks.horizon && clause.covers(mark))
         };
         post.covered.clear();
         for number in post.marks.clone() {
             let (mark, mut clauses) = (&marks[number as usize], covering(number));
-            let (first, is_plain) = (clauses.next(), !mark.is_hidden && mark.event != Event::Allocation);
-            let only = first.filter(|it| it.is_unconditional() && is_plain && clauses.next().is_none());
+            let (first, is_plain) =
+                (clauses.next(), !mark.is_hidden && mark.event != Event::Allocation);
+            let only =
+                first.filter(|it| it.is_unconditional() && is_plain && clauses.next().is_none());
             if first.is_some() || mark.bit == DETOUR {
                 post.covered.push((number, only.map(|clause| clause.tag)));
             }

@@ -311,6 +311,7 @@ impl Task {
         self.cleanups.clear();
     }
 
+    #[inline]
     pub fn is_running(&self) -> bool {
         matches!(self.phase, Phase::Running)
     }
