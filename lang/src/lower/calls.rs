@@ -52,12 +52,19 @@ impl Builder<'_> {
             Argument::Var(place) => Arg::Var(place),
             Argument::Default => Arg::Default,
         });
-        let args: Vec<_> = args.collect();
+        let mut args: Vec<_> = args.collect();
         match callee {
             Callee::Value(closure) => self.call_value(closure, &args, ty, dest),
             Callee::Function(function, type_args) => {
                 let type_args = type_args.iter().map(|&ty| self.ty(ty)).collect();
                 let (function, type_args) = self.program.implementation(*function, type_args);
+                // A conformance may take `self` where its trait has `var self`.
+                if let Some(&Arg::Var(receiver)) = args.first()
+                    && self.program.has_receiver(function)
+                    && !self.program.mutates_receiver(function)
+                {
+                    args[0] = Arg::Value(receiver);
+                }
                 let in_prelude =
                     self.program.origin(self.frame.routine.function) == Origin::Builtin;
                 match self.program.event_of(function).filter(|_| !in_prelude) {

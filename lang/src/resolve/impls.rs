@@ -178,7 +178,12 @@ impl Resolver<'_> {
         };
         let same_params = wanted.params.len() == given.params.len()
             && wanted.params.iter().zip(&given.params).enumerate().all(|(index, (a, b))| {
-                (&a.name, a.is_var) == (&b.name, b.is_var) && (index < receivers || a.ty == b.ty)
+                if index < receivers {
+                    // A method need not change a receiver that its trait lets it change.
+                    a.name == b.name && (a.is_var || !b.is_var)
+                } else {
+                    (&a.name, a.is_var, a.ty) == (&b.name, b.is_var, b.ty)
+                }
             });
         let is_generic = !program.names.syntax[&own].generics.is_empty();
         if same_params && !is_generic && (result, wanted.is_async) == (given.result, given.is_async)
