@@ -15,6 +15,7 @@ mod frames;
 mod glance;
 mod mask;
 mod mirror;
+mod slots;
 mod traps;
 
 pub use evaluate::{Effects, Variable};
@@ -25,7 +26,7 @@ pub use mirror::{MirrorKey, Part};
 
 use crate::code::CodeTable;
 use crate::fault::FaultKind;
-use crate::heap::{Array, Object, Tracer};
+use crate::heap::Tracer;
 use crate::interrupt::Interrupt;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
@@ -46,6 +47,8 @@ pub(crate) struct Probe {
     masks: mask::Masks,
     /// The address of the last mask, and how often the watcher had collected by then.
     last_mask: (u64, u64),
+    /// Where the watcher waits to be told of the next event.
+    slots: slots::Slots,
     charts: traps::Charts,
     mirrors: mirror::Mirrors,
     /// The last event that was delivered.
@@ -142,74 +145,7 @@ impl Probe {
 }
 
 impl Machine {
-    /// Runs one of this machine's targets until it raises an event that the mask wants, or ends, and
-    /// writes an `Option<std.monitor.Stop>` to `slots`. The mask is an array of [`Clause`]s.
-    #[inline(always)]
-    pub(crate) fn advance(&mut self, number: u64, mask: u64, slots: *mut u64) -> bool {
-        let Some(target) = self.target(number as usize).filter(|_| !self.is_evaluating()) else {
-            return false;
-        };
-        target.probe.move_on();
-        // A mask never changes, and no other can be at its address until there is a collection.
-        let is_as_before = target.probe.last_mask == (mask, self.collections)
-            && !self.probe.has_written
-            && self.runtime.interrupt.peek(!0) == 0;
-        if is_as_before || self.prepare_to_advance(target, mask) {
-            self.suspend(target);
-        }
-        // SAFETY: the instruction's destination has room for them.
-        target.fill_slots(number, unsafe { &mut *slots.cast() });
-        true
-    }
-
-    /// False if the target has paused instead.
-    #[inline(never)]
-    fn prepare_to_advance(&mut self, target: &mut Machine, mask: u64) -> bool {
-        if std::mem::take(&mut self.probe.has_written) {
-            // What the watcher wrote must come out before what the target is about to.
-            self.host.pause();
-            self.host.resume();
-        }
-        target.watch_for(Clause::from_words(Array(Object::at(mask)).elements(Clause::WORDS)));
-        target.probe.last_mask = (mask, self.collections);
-        self.runtime.interrupt.peek(!0) == 0 || !target.pause_at_once()
-    }
-
-    #[inline(always)]
-    fn fill_slots(&self, number: u64, slots: &mut [u64; 20]) {
-        if !self.probe.is_stopped {
-            return slots.fill(0);
-        }
-        let (stop, task, matched) =
-            (&self.probe.stop, &self.state.tasks.current, &self.probe.masks.matched);
-        let mut free = slots.iter_mut();
-        let mut fill = |word: u64| free.next().map_or((), |slot| *slot = word);
-        fill(1);
-        fill(number);
-        fill(self.probe.epoch);
-        fill(stop.event as u64);
-        fill(task.number);
-        fill(stop.moment);
-        let tally = self.tally();
-        // The instruction that is about to run counts already.
-        fill(tally.instructions + u64::from(task.is_running()));
-        fill(tally.allocations);
-        fill(tally.words);
-        fill(stop.amount);
-        fill(matched.len() as u64);
-        fill(matched.first().map_or(0, |&tag| tag as u64));
-        fill(stop.depth);
-        let (place, id) = (&stop.place, |id: u32| id as i32 as u64);
-        fill(id(place.routine));
-        fill(id(place.outer_routine));
-        fill(place.pc.into());
-        fill(place.is_library.into());
-        fill(id(place.span.source.0));
-        fill(u64::from(place.span.start) << 32 | u64::from(place.span.end));
-        fill(place.line.into());
-    }
-
-    /// The tags of the clauses that wanted the last event.
+    /// The tags of the clauses that wanted the last event, if there were several.
     pub fn matched(&self) -> &[i64] {
         &self.probe.masks.matched
     }
@@ -285,6 +221,7 @@ impl Machine {
             return self.replay_change();
         }
         self.probe.is_stopped = false;
+        self.clear_slots();
         self.resume_watcher();
     }
 
@@ -294,6 +231,7 @@ impl Machine {
     }
 
     /// Delivers an event of the run if it is wanted. `mark` is where a trap found it.
+    #[inline(always)]
     fn offer(&mut self, mut stop: Stop, mark: Option<u32>) -> bool {
         if stop.moment >= self.probe.masks.next_change {
             self.replay_change();
@@ -309,8 +247,10 @@ impl Machine {
         is_wanted
     }
 
+    #[inline(always)]
     fn deliver(&mut self, stop: Stop) {
         self.probe.stop = stop;
+        self.fill_slots(&stop.fixed_slots(&self.probe.masks.matched));
         self.stand_still();
     }
 
@@ -355,6 +295,7 @@ impl Machine {
         let stop = Stop { event: Event::Pause, amount: signals.into(), ..here };
         self.is_wanted(&stop, None);
         (self.probe.stop, self.probe.is_stopped) = (stop, true);
+        self.fill_slots(&stop.fixed_slots(&self.probe.masks.matched));
         true
     }
 

@@ -8,6 +8,7 @@
 //! Invariant: a mark that a clause covers is armed, unless the clause is dormant or starts beyond the
 //! horizon; the scheduler arms it again before either stops being so.
 
+use super::slots::FixedSlots;
 use super::{Clause, Place, Stop, TICK};
 use crate::Machine;
 use crate::dispatch::{self, Handler};
@@ -51,12 +52,21 @@ struct Post {
     marks: Range<u32>,
     /// The marks on the edges out of it.
     feeds: Vec<u32>,
-    /// The edition of the mask that the next two were worked out for.
+    /// The edition of the mask that the rest was worked out for.
     surveyed: u64,
-    /// The marks that the mask covers, each with its clause's tag if there is nothing more to test.
-    covered: Vec<(u32, Option<i64>)>,
+    /// The marks that the mask covers.
+    covered: Vec<u32>,
+    /// Set if there is only one, it happens every time, and the mask wants it every time.
+    certain: Option<Box<Certain>>,
     /// Whether the trap is of use in every task and frame.
     is_needed: bool,
+}
+
+/// All of an event that can be known beforehand.
+struct Certain {
+    /// With the ordinal for a moment, and the depth within its frame.
+    stop: Stop,
+    slots: FixedSlots,
 }
 
 /// A site, or an instruction's own `Instruction` event.
@@ -75,6 +85,24 @@ pub(super) struct Mark {
     /// Whether its value lies behind a `var` parameter.
     pub is_indirect: bool,
     pub is_spent: bool,
+}
+
+impl Mark {
+    /// `clauses` are those that cover it.
+    fn certain<'a>(&self, mut clauses: impl Iterator<Item = &'a Clause>) -> Option<Box<Certain>> {
+        let only = clauses.next().filter(|it| it.is_unconditional() && clauses.next().is_none())?;
+        let Mark { event, place, site, .. } = *self;
+        let stop = Stop {
+            event,
+            place,
+            site,
+            moment: self.ordinal.into(),
+            amount: 0,
+            depth: self.depth.into(),
+        };
+        let is_plain = self.from.is_none() && !self.is_hidden;
+        is_plain.then(|| Box::new(Certain { stop, slots: stop.fixed_slots(&[only.tag]) }))
+    }
 }
 
 impl Charts {
@@ -136,6 +164,7 @@ impl Charts {
                 feeds: Vec::new(),
                 surveyed: 0,
                 covered: Vec::new(),
+                certain: None,
                 is_needed: false,
             });
         }
@@ -252,61 +281,66 @@ impl Machine {
     /// that runs it, unless the task is no longer there.
     #[inline(always)]
     pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
+        let (probe, tasks) = (&mut self.probe, &self.state.tasks);
+        let (post, edition) = (&probe.charts.posts[id as usize], probe.masks.edition);
+        probe.is_displaced = false;
+        if let Some(certain) = &post.certain
+            && post.surveyed == edition
+            && !probe.is_evaluating
+            && let moment = tasks.clock() << TICK | certain.stop.moment
+            && moment > probe.stop.moment
+        {
+            probe.stop = certain.stop;
+            (probe.stop.moment, probe.stop.depth) =
+                (moment, certain.stop.depth + tasks.current.depth);
+            let plain = post.plain;
+            self.fill_slots(&self.probe.charts.posts[id as usize].certain.as_ref()?.slots);
+            self.stand_still();
+            if self.probe.masks.edition == edition && !self.probe.is_displaced {
+                return Some(plain);
+            }
+        }
+        self.trap_in_general(id)
+    }
+
+    #[inline(never)]
+    fn trap_in_general(&mut self, id: u32) -> Option<Handler> {
         if self.is_evaluating() {
             return self.trap_in_evaluation(id);
         }
         let (mut index, mut is_useful) = (0, false);
-        self.probe.is_displaced = false;
-        loop {
+        while !self.probe.is_displaced {
             // The watcher may change the mask at any event. Those that are over are known by their moments.
             if self.probe.charts.posts[id as usize].surveyed != self.probe.masks.edition {
                 self.survey(id);
                 index = 0;
             }
-            let Some(&(mark, tag)) = self.probe.charts.posts[id as usize].covered.get(index) else {
-                break;
+            let post = &self.probe.charts.posts[id as usize];
+            let Some(&mark) = post.covered.get(index) else {
+                let (plain, is_needed) = (post.plain, post.is_needed);
+                if !post.feeds.is_empty() {
+                    self.note_departure(id);
+                }
+                if !is_needed && !is_useful {
+                    self.lift_if_unwanted(id);
+                }
+                return Some(plain);
             };
-            is_useful |= self.raise(mark, tag);
-            if self.probe.is_displaced {
-                return None;
-            }
+            is_useful |= self.raise(mark);
             index += 1;
         }
-        let post = &self.probe.charts.posts[id as usize];
-        let (plain, is_needed) = (post.plain, post.is_needed);
-        if !post.feeds.is_empty() {
-            self.note_departure(id);
-        }
-        if !is_needed && !is_useful {
-            self.lift_if_unwanted(id);
-        }
-        Some(plain)
+        None
     }
 
     /// Raises the event at a mark, if it happens this time. True if the watcher wanted it.
     #[inline(always)]
-    fn raise(&mut self, number: u32, tag: Option<i64>) -> bool {
+    fn raise(&mut self, number: u32) -> bool {
         let (mark, tasks) = (&self.probe.charts.marks[number as usize], &self.state.tasks);
         let moment = tasks.clock() << TICK | u64::from(mark.ordinal);
         if moment <= self.probe.stop.moment || !self.has_come_to(mark) {
             return false;
         }
         let depth = tasks.current.depth + u64::from(mark.depth);
-        let Some(tag) = tag else { return self.raise_if_wanted(number, moment, depth) };
-        self.probe.masks.matched.clear();
-        self.probe.masks.matched.push(tag);
-        // Field by field: a whole `Stop` would be built on the stack first, and copying that stalls.
-        let stop = &mut self.probe.stop;
-        stop.place = mark.place;
-        (stop.event, stop.site, stop.moment, stop.amount, stop.depth) =
-            (mark.event, mark.site, moment, 0, depth);
-        self.stand_still();
-        true
-    }
-
-    #[inline(never)]
-    fn raise_if_wanted(&mut self, number: u32, moment: u64, depth: u64) -> bool {
-        let mark = &self.probe.charts.marks[number as usize];
         let (event, site, mut amount) = (mark.event, mark.site, 0);
         if let (DETOUR, Some(site)) = (mark.bit, site) {
             self.take_detour(mark.place.code, site);
@@ -366,17 +400,16 @@ impl Machine {
                 .iter()
                 .filter(move |clause| clause.moment <= masks.horizon && clause.covers(mark))
         };
+        let is_covered = |&number: &u32| {
+            covering(number).next().is_some() || marks[number as usize].bit == DETOUR
+        };
         post.covered.clear();
-        for number in post.marks.clone() {
-            let (mark, mut clauses) = (&marks[number as usize], covering(number));
-            let (first, is_plain) =
-                (clauses.next(), !mark.is_hidden && mark.event != Event::Allocation);
-            let only =
-                first.filter(|it| it.is_unconditional() && is_plain && clauses.next().is_none());
-            if first.is_some() || mark.bit == DETOUR {
-                post.covered.push((number, only.map(|clause| clause.tag)));
-            }
-        }
+        post.covered.extend(post.marks.clone().filter(is_covered));
+        let is_fed = post.feeds.iter().any(is_covered);
+        post.certain = match post.covered[..] {
+            [number] if !is_fed => marks[number as usize].certain(covering(number)),
+            _ => None,
+        };
         let mut all = post.marks.clone().chain(post.feeds.iter().copied());
         post.is_needed = all.any(|number| covering(number).any(Clause::is_unconditional));
         post.surveyed = masks.edition;
