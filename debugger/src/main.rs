@@ -14,6 +14,7 @@ mod test;
 use std::rc::Rc;
 
 use clap::CommandFactory;
+use corosensei::stack::DefaultStack;
 use cove_lang::Program;
 use cove_stdlib::package::Error;
 use cove_vm::Runtime;
@@ -25,7 +26,12 @@ use terminal::{Status, err, out, renderer};
 const STACK_BYTES: usize = 512 << 20;
 
 fn main() {
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| {
+    let stack = DefaultStack::new(STACK_BYTES).unwrap_or_else(|error| {
+        err(&format!("error: cannot reserve a stack: {error}\n"));
+        std::process::exit(1)
+    });
+    // Not a thread: there the allocator would grow its heap a page at a time, and start-up would show it.
+    corosensei::on_stack(stack, || {
         let runtime =
             Runtime::new(Program::new(cove_stdlib::library()), &cove_stdlib::primitives());
         let status = dispatch(&runtime).unwrap_or_else(|error| {
@@ -34,13 +40,7 @@ fn main() {
         });
         // Leaving from here saves taking the program apart.
         std::process::exit(status)
-    });
-    match thread {
-        // The thread returns only if it has panicked, and said so.
-        Ok(thread) => drop(thread.join()),
-        Err(error) => err(&format!("error: cannot reserve a stack: {error}\n")),
-    }
-    std::process::exit(101)
+    })
 }
 
 fn dispatch(runtime: &Rc<Runtime>) -> Status {
