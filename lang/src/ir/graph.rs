@@ -74,6 +74,11 @@ impl From<BlockId> for Target {
     }
 }
 
+impl NodeKind {
+    /// Takes the place of a node that has gone, so that the indices of the others stay good.
+    pub const NOTHING: NodeKind = NodeKind::Keep(0..0);
+}
+
 impl Node {
     pub fn bare(instr: Instr, position: Position) -> Node {
         Node { kind: NodeKind::Instr { instr, references: Vec::new(), allocates: None }, position }
@@ -144,6 +149,26 @@ impl Graph {
         order
     }
 
+    /// Whether each block is one that a later block in reverse postorder comes back to.
+    pub fn loop_heads(&self, order: &[BlockId]) -> Table<BlockId, bool> {
+        let (mut seen, mut heads) = (self.table(false), self.table(false));
+        for &block in order {
+            seen[block] = true;
+            self.blocks[block].successors().for_each(|next| heads[next] |= seen[next]);
+        }
+        heads
+    }
+
+    /// For each block, how many edges come into it from `reachable` blocks.
+    pub fn ways_in(&self, reachable: &[BlockId]) -> Table<BlockId, u32> {
+        let mut counts = self.table(0);
+        reachable
+            .iter()
+            .flat_map(|&block| self.blocks[block].successors())
+            .for_each(|next| counts[next] += 1);
+        counts
+    }
+
     /// For each block, where the edges into it come from. `reachable` lists the blocks to count.
     pub fn predecessors(&self, reachable: &[BlockId]) -> Table<BlockId, Vec<BlockId>> {
         let mut sources = self.table(Vec::new());
@@ -170,6 +195,13 @@ impl Graph {
             }
         }
         seen
+    }
+
+    /// Removes the nodes that only the optimiser reads.
+    pub fn drop_hints(&mut self) {
+        for block in self.blocks.values_mut() {
+            block.nodes.retain(|node| !matches!(node.kind, NodeKind::Keep(_) | NodeKind::Barrier));
+        }
     }
 
     /// One value for each block.

@@ -21,7 +21,7 @@ mod verify;
 
 pub use instr::*;
 pub use operand::Operand;
-pub(crate) use operand::run;
+pub(crate) use operand::{masks, run};
 pub(crate) use references::StackMaps;
 
 use crate::Name;

@@ -45,6 +45,14 @@ pub(crate) fn run(start: u16, len: u16) -> Range<u32> {
     start as u32..start as u32 + len as u32
 }
 
+/// In a set that has a bit for each slot, the index and the mask of each word that `slots` lie in.
+pub(crate) fn masks(slots: Range<u32>) -> impl Iterator<Item = (usize, u64)> {
+    (slots.start / 64..slots.end.div_ceil(64)).map(move |word| {
+        let below = |slot: u32| !u64::MAX.unbounded_shl(slot.saturating_sub(word * 64));
+        (word as usize, below(slots.end) & !below(slots.start))
+    })
+}
+
 impl Instr {
     /// Visits each run of slots that is read.
     pub fn reads(mut self, mut visit: impl FnMut(Range<u32>)) {

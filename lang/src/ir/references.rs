@@ -165,10 +165,7 @@ impl Slots {
     }
 
     fn remove(&mut self, slots: Range<u32>) {
-        let (start, end) = (slots.start as usize, (slots.end as usize).min(self.0.len() * CHUNK));
-        for word in start / 64..end.div_ceil(64) {
-            let below = |slot: usize| (1u128 << slot.saturating_sub(word * 64).min(64)) - 1;
-            let mask = (below(end) & !below(start)) as u64;
+        for (word, mask) in masks(slots.start..slots.end.min((self.0.len() * CHUNK) as u32)) {
             if self.0[word / 16][word % 16] & mask != 0 {
                 Rc::make_mut(&mut self.0[word / 16])[word % 16] &= !mask;
             }

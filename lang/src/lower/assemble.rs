@@ -41,9 +41,7 @@ struct Assembler<'g> {
 /// `start` is the position of the function itself.
 pub(super) fn assemble(mut graph: Graph, start: Position) -> Assembly {
     let layout = graph.layout();
-    for block in graph.blocks.values_mut() {
-        block.nodes.retain(|node| !matches!(node.kind, NodeKind::Keep(_) | NodeKind::Barrier));
-    }
+    graph.drop_hints();
     sink_sites(&mut graph, &layout);
     let solid = bound_runs(&mut graph, &layout, start);
     let layout: Vec<_> =
@@ -62,10 +60,9 @@ pub(super) fn assemble(mut graph: Graph, start: Position) -> Assembly {
 
 /// Moves the sites at the end of a block to the start of the next, if that has no other way in.
 fn sink_sites(graph: &mut Graph, layout: &[BlockId]) {
-    let predecessors = graph.predecessors(layout);
+    let ways_in = graph.ways_in(layout);
     for block in graph.reverse_postorder() {
-        if let Some(next) = graph.blocks[block].goto().filter(|&next| predecessors[next].len() == 1)
-        {
+        if let Some(next) = graph.blocks[block].goto().filter(|&next| ways_in[next] == 1) {
             let nodes = &mut graph.blocks[block].nodes;
             let mut sites = match nodes.iter().rev().take(MAX_RUN).position(|n| n.instr().is_some())
             {
@@ -73,8 +70,10 @@ fn sink_sites(graph: &mut Graph, layout: &[BlockId]) {
                 None if nodes.len() < MAX_RUN => std::mem::take(nodes),
                 None => continue,
             };
-            sites.append(&mut graph.blocks[next].nodes);
-            graph.blocks[next].nodes = sites;
+            if !sites.is_empty() {
+                sites.append(&mut graph.blocks[next].nodes);
+                graph.blocks[next].nodes = sites;
+            }
         }
     }
 }
@@ -84,16 +83,16 @@ fn bound_runs(graph: &mut Graph, layout: &[BlockId], start: Position) -> Table<B
     // For each block, how many sites and empty blocks lie between its start and a solid one.
     let mut runs = graph.table(None);
     for &block in layout {
-        let (mut nodes, mut run) = (Vec::new(), 0);
-        for node in std::mem::take(&mut graph.blocks[block].nodes) {
+        let nodes = &mut graph.blocks[block].nodes;
+        let (mut index, mut run) = (0, 0);
+        while let Some(node) = nodes.get(index) {
             run = if node.instr().is_some() { 0 } else { run + 1 };
             if run == MAX_RUN {
-                nodes.push(Node::bare(Instr::Nop, node.position));
-                run = 1;
+                nodes.insert(index, Node::bare(Instr::Nop, node.position));
+                run = 0;
             }
-            nodes.push(node);
+            index += 1;
         }
-        graph.blocks[block].nodes = nodes;
         runs[block] = (graph.blocks[block].instructions() > 0).then_some(0);
     }
     for &first in layout {

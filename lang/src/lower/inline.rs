@@ -27,11 +27,12 @@ const MEDIUM: u32 = 64;
 /// For a function that takes a known function, and for that function.
 const LARGE: u32 = 200;
 /// How much one piece of code may inline before only tiny bodies are, and then none.
-const BUDGET: u32 = 1500;
+const USER_BUDGET: u32 = 1500;
+const LIBRARY_BUDGET: u32 = 300;
 const HARD_BUDGET: u32 = 100_000;
 
-/// A declaration longer than this, in bytes, is not even checked to learn its size.
-const MAX_TEXT: u32 = 3000;
+/// A library function is checked at its first use, so its length in bytes is the first guess at its size.
+const BYTES_PER_EXPRESSION: u32 = 24;
 
 impl Builder<'_> {
     pub fn worth_inlining(&mut self, instance: InstanceId, args: &[Arg]) -> Option<Frame> {
@@ -48,7 +49,9 @@ impl Builder<'_> {
             Visibility::Library if args.iter().any(is_function) => LARGE,
             Visibility::Hidden => MEDIUM,
             _ if in_loop => MEDIUM,
-            _ => SMALL,
+            // Most of a library's code runs once or twice, so compiling it is what takes the time.
+            Visibility::Library => TINY,
+            Visibility::User => SMALL,
         };
         self.candidate(instance, limit)
     }
@@ -62,10 +65,15 @@ impl Builder<'_> {
     }
 
     fn candidate(&mut self, instance: InstanceId, limit: u32) -> Option<Frame> {
+        let is_user = self.frames().any(|frame| frame.visibility == Visibility::User);
+        let budget = if is_user { USER_BUDGET } else { LIBRARY_BUDGET };
+        let limit = if self.inlined < budget { limit } else { TINY };
         let routine = self.program.routine(instance);
         let function = &self.program.defs.functions[routine.function];
         let allowed = self.program.lowered.optimise || routine.visibility == Visibility::Hidden;
-        let short = routine.lambda.is_some() || function.span.end - function.span.start <= MAX_TEXT;
+        let is_library = routine.lambda.is_none() && routine.visibility == Visibility::Library;
+        let short =
+            !is_library || function.span.end - function.span.start <= limit * BYTES_PER_EXPRESSION;
         let room =
             self.callers.len() < MAX_DEPTH && self.inlined < HARD_BUDGET && self.top < u16::MAX / 2;
         // A function is inlined into itself once.
@@ -75,7 +83,6 @@ impl Builder<'_> {
         }
         let frame = Frame::new(self.program, instance, self.version).ok()?;
         let size = self.size(&frame);
-        let limit = if self.inlined < BUDGET { limit } else { TINY };
         (size <= limit && !frame.is_async).then(|| {
             self.inlined += size;
             frame

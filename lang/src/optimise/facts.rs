@@ -29,6 +29,10 @@ pub fn overlap(a: &Range<u32>, b: &Range<u32>) -> bool {
 }
 
 impl Facts {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Keeps what is also known on another path.
     pub fn meet(&mut self, other: &Facts) {
         self.0.retain(|fact| other.0.contains(fact));

@@ -23,6 +23,9 @@ struct Search<'g> {
 
 /// `copies` are those after which the source is dead, in an order that control could take.
 pub fn forward(graph: &mut Graph, copies: &[(BlockId, usize)]) {
+    if copies.is_empty() {
+        return;
+    }
     let predecessors = graph.predecessors(&graph.reverse_postorder());
     for &(block, index) in copies {
         let Some(Instr::Copy { dst, src }) = graph.blocks[block].nodes[index].instr() else {
@@ -55,8 +58,7 @@ pub fn forward(graph: &mut Graph, copies: &[(BlockId, usize)]) {
                 }
             }
         }
-        // Indices must stay good, so the copy becomes a node that means nothing.
-        graph.blocks[block].nodes[index].kind = NodeKind::Keep(0..0);
+        graph.blocks[block].nodes[index].kind = NodeKind::NOTHING;
     }
 }
 

@@ -13,16 +13,15 @@ const MAX_WORDS: usize = 1 << 20;
 struct Live(Vec<u64>);
 
 impl Live {
-    fn any(&self, mut slots: Range<u32>) -> bool {
-        slots.any(|slot| {
-            self.0.get(slot as usize / 64).is_none_or(|word| word >> (slot % 64) & 1 == 1)
-        })
+    fn any(&self, slots: Range<u32>) -> bool {
+        masks(slots).any(|(index, mask)| self.0.get(index).is_none_or(|word| word & mask != 0))
     }
 
     fn set(&mut self, slots: Range<u32>, live: bool) {
-        for slot in slots.start..slots.end.min(self.0.len() as u32 * 64) {
-            let word = &mut self.0[slot as usize / 64];
-            *word = *word & !(1 << (slot % 64)) | u64::from(live) << (slot % 64);
+        for (index, mask) in masks(slots) {
+            if let Some(word) = self.0.get_mut(index) {
+                *word = if live { *word | mask } else { *word & !mask };
+            }
         }
     }
 
@@ -65,7 +64,8 @@ pub fn remove_dead_stores(graph: &mut Graph, frame_size: u16) -> Vec<(BlockId, u
         Live(vec![0; usize::from(frame_size).div_ceil(64).min(MAX_WORDS / graph.blocks.len())]);
     let mut entering = graph.table(nothing.clone());
     let mut live = nothing.clone();
-    let mut changed = true;
+    // Without a loop one sweep is enough, and that can be the last one, which removes.
+    let mut changed = graph.loop_heads(&order).iter().any(|(_, &is_head)| is_head);
     while std::mem::take(&mut changed) {
         for &id in order.iter().rev() {
             let block = &graph.blocks[id];
@@ -77,21 +77,20 @@ pub fn remove_dead_stores(graph: &mut Graph, frame_size: u16) -> Vec<(BlockId, u
     }
 
     let mut last_uses = Vec::new();
-    for &id in &order {
+    for &id in order.iter().rev() {
         let block = &mut graph.blocks[id];
         live.0.copy_from_slice(&block.next.map_or(&nothing, |next| &entering[next]).0);
-        let (mut kept, mut from_end) = (Vec::with_capacity(block.nodes.len()), Vec::new());
-        while let Some(node) = block.nodes.pop() {
+        for (index, node) in block.nodes.iter_mut().enumerate().rev() {
             let is_last = matches!(node.instr(), Some(Instr::Copy { src, .. }) if !live.any(run(src.start, src.len)));
-            if live.step(&node, &entering) {
-                kept.push(node);
-                from_end.extend(is_last.then_some(kept.len()));
+            if !live.step(node, &entering) {
+                node.kind = NodeKind::NOTHING;
+            } else if is_last {
+                last_uses.push((id, index));
             }
         }
-        last_uses.extend(from_end.iter().rev().map(|distance| (id, kept.len() - distance)));
-        kept.reverse();
-        block.nodes = kept;
+        std::mem::swap(&mut live, &mut entering[id]);
     }
+    last_uses.reverse();
     last_uses
 }
 

@@ -18,11 +18,12 @@ pub fn optimise(graph: &mut Graph, frame_size: u16) {
     propagate::propagate(graph);
     let last_uses = liveness::remove_dead_stores(graph, frame_size);
     forward::forward(graph, &last_uses);
+    graph.drop_hints();
     shorten_jumps(graph);
 }
 
 /// The most instructions and nodes that are copied to save a jump.
-const MAX_TAIL: (usize, usize) = (2, 20);
+const MAX_TAIL: (usize, usize) = (2, 16);
 
 /// Where a block would jump to a short one that ends in a branch or a return, gives it a copy instead.
 fn shorten_jumps(graph: &mut Graph) {

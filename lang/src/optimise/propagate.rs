@@ -17,27 +17,17 @@ const MAX_ABSORBED: usize = 32;
 
 struct Pass<'g> {
     graph: &'g mut Graph,
-    /// Whether a later block comes back to each block. Nothing is known at the head of a loop.
+    /// Nothing is known at the head of a loop.
     heads: Table<BlockId, bool>,
-    /// Whether each block has more than one way in.
-    joins: Table<BlockId, bool>,
+    ways_in: Table<BlockId, u32>,
 }
 
 pub fn propagate(graph: &mut Graph) {
     let order = graph.reverse_postorder();
-    let (mut seen, mut heads, mut joins) =
-        (graph.table(false), graph.table(false), graph.table(false));
-    let mut entered = graph.table(false);
-    for &block in &order {
-        seen[block] = true;
-        for next in graph.blocks[block].successors() {
-            heads[next] |= seen[next];
-            joins[next] |= std::mem::replace(&mut entered[next], true);
-        }
-    }
+    let (heads, ways_in) = (graph.loop_heads(&order), graph.ways_in(&order));
     let mut arriving = graph.table(None);
     arriving[ENTRY] = Some(Facts::default());
-    let mut pass = Pass { graph, heads, joins };
+    let mut pass = Pass { graph, heads, ways_in };
     for block in order {
         let Some(facts) = arriving[block].take() else { continue };
         let facts = if pass.heads[block] { Facts::default() } else { facts };
@@ -77,7 +67,7 @@ impl Pass<'_> {
 
     /// How many blocks from `next` on are worth copying for what `facts` would do for them.
     fn gain(&self, mut next: BlockId, facts: &Facts) -> Option<usize> {
-        if !self.joins[next] {
+        if self.ways_in[next] < 2 || facts.is_empty() {
             return None;
         }
         // After an inlined call, only the cold stub keeps the result from being known.
