@@ -158,3 +158,32 @@ impl Drop for Waits {
         self.workers.values().chain(&self.dismissed).for_each(Worker::stop);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The tickets that are answered within a few milliseconds.
+    fn answered(waits: &mut Waits) -> Vec<Ticket> {
+        std::thread::sleep(Duration::from_millis(5));
+        let mut wake_ups = Vec::new();
+        waits.collect(&mut wake_ups);
+        let ticket =
+            |wake_up| if let WakeUp::Answer(ticket, _) = wake_up { Some(ticket) } else { None };
+        wake_ups.into_iter().filter_map(ticket).collect()
+    }
+
+    #[test]
+    fn timers_ring_in_order_unless_paused_or_abandoned() {
+        let mut waits = Waits::new();
+        waits.pause();
+        for (ticket, micros) in [(1, 30), (2, 10), (3, 20), (4, 10)] {
+            waits.answer_after(ticket, Duration::from_micros(micros), Data::Unit);
+        }
+        waits.abandon(3);
+        assert_eq!(answered(&mut waits), [0; 0]);
+        waits.resume();
+        assert_eq!(answered(&mut waits), [2, 4, 1]);
+        assert!(waits.timers.is_empty() && waits.due.is_empty());
+    }
+}
