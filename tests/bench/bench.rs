@@ -2,6 +2,7 @@
 //!
 //! Each section is a file with one function, which measures the rows whose names were asked for.
 
+mod debugging;
 mod measure;
 mod programs;
 mod scale;
@@ -15,8 +16,14 @@ use table::Table;
 
 type Section = fn(&Bench) -> Outcome<Table>;
 
-const SECTIONS: &[(&str, Section)] =
-    &[("Programs", programs::rows), ("Scale", scale::rows), ("Start-up", startup::rows)];
+const SECTIONS: &[(&str, Section)] = &[
+    ("Programs", programs::rows),
+    ("Scale", scale::rows),
+    ("Start-up", startup::rows),
+    ("Debugging", debugging::runs),
+    ("Conditions", debugging::conditions),
+    ("Going back", debugging::going_back),
+];
 
 #[derive(Parser)]
 struct Options {
