@@ -7,6 +7,7 @@ mod ir;
 mod launch;
 mod prompt;
 mod render;
+mod repl;
 mod run;
 mod terminal;
 mod test;
@@ -67,7 +68,7 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Test(args)) => test::test(runtime, &args),
         Some(Command::Debug(args)) => debug::debug(runtime, &args),
         Some(Command::Monitor(_)) => unavailable("cove monitor"),
-        Some(Command::Repl(_)) => unavailable("cove repl"),
+        Some(Command::Repl(args)) => repl::repl(runtime, &args),
         Some(Command::Dap) => unavailable("cove dap"),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();

@@ -174,6 +174,14 @@ impl Painter {
         let name = self.paint(CYAN, &value.name);
         match value.note.as_str() {
             "error" => format!("{name}: {}\n", self.paint(DIM, &value.text)),
+            // The value of an entry has no name.
+            "" if value.name.is_empty() => {
+                format!(
+                    "{}{}\n",
+                    self.source(&value.text),
+                    self.paint(DIM, &format!(": {}", value.type_name))
+                )
+            }
             "" => format!("{name} = {}\n", self.source(&value.text)),
             note => format!(
                 "{name} = {}  {}\n",

@@ -70,6 +70,10 @@ impl Program {
         module
     }
 
+    pub fn is_prompt(&self, module: ModuleId) -> bool {
+        matches!(self.module_origin(module), Origin::User(package) if self.names.prompts.get(&package) == Some(&module))
+    }
+
     /// Takes what was typed at a prompt, or changes nothing and says why. Its imports and its
     /// declarations go into `home`, which is the [prompt](Program::prompt) or another module of a
     /// package. Its statements are checked as `snippet` says.

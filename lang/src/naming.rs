@@ -108,6 +108,7 @@ impl Program {
 
     fn qualified(&self, module: ModuleId, name: &str) -> String {
         match &self.defs.modules[module] {
+            _ if self.is_prompt(module) => name.into(),
             module if module.origin == Origin::Builtin => name.into(),
             module => format!("{}.{name}", module.name),
         }

@@ -181,6 +181,7 @@ impl Machine {
 
     pub(crate) fn start_with_words(&mut self, entry: InstanceId, arguments: &[u64]) {
         self.state.tasks.reset();
+        self.leave_room_for_variables();
         self.begin_main(entry, arguments);
         let program = self.runtime.program.borrow();
         let routine = &program.lowered.routines[program.lowered.instances[entry].routine];

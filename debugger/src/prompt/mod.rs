@@ -17,7 +17,7 @@ use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::PolicyOptions;
 use crate::run::report;
-use crate::terminal::{INTERRUPTED, Status};
+use crate::terminal::Status;
 use input::{Heard, Input};
 use screen::Screen;
 
@@ -162,10 +162,9 @@ impl Prompter {
             }
             Reply::Ended(end) => {
                 self.ended_with = Some(match end.ending {
-                    Ending::Finished => 0,
+                    Ending::Finished | Ending::Interrupted => 0,
                     Ending::Failed(_) | Ending::Faulted(_) => 1,
                     Ending::Exited(status) => status,
-                    Ending::Interrupted => INTERRUPTED,
                 })
             }
             _ => {}

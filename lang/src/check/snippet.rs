@@ -38,7 +38,8 @@ pub enum Variable {
 
 #[derive(Clone, Debug)]
 pub struct CheckedSnippet {
-    /// Takes `variables` and then `bindings`, all as `var` parameters.
+    /// Takes `variables` and then `bindings`, all as `var` parameters. After any bindings comes an `Int`,
+    /// in which it counts those that it has assigned.
     pub function: FunctionId,
     /// Those that the text mentions.
     pub variables: Vec<(Name, Type)>,
@@ -152,19 +153,34 @@ fn succeed(block: &mut Block, case: u32, result: Type) {
 
 /// Turns each top-level binding into a parameter, and its `let` into an assignment.
 fn keep_bindings(body: &mut Body) -> Vec<(Name, Variable)> {
-    let mut bindings = Vec::new();
-    for statement in &mut body.block.statements {
-        let Some(id) = statement.binds.take() else { continue };
+    if body.block.statements.iter().all(|statement| statement.binds.is_none()) {
+        return Vec::new();
+    }
+    let (mut bindings, nowhere) = (Vec::new(), hidden(body.block.span));
+    let count = Local { name: "_".into(), ty: Type::INT, span: nowhere, kind: LocalKind::VarParam };
+    let count = body.locals.push(count);
+    let assign = |value: &mut Expr, id, ty, span| {
+        let target = Expr::new(ExprKind::Local(id), ty, span);
+        value.wrap(Type::UNIT, |value| ExprKind::Assign(target.into(), None, value.into()));
+    };
+    for mut statement in std::mem::take(&mut body.block.statements) {
+        let Some(id) = statement.binds.take() else {
+            body.block.statements.push(statement);
+            continue;
+        };
         let Local { ref name, ty, span, ref mut kind } = body.locals[id];
         let variable =
             if *kind == LocalKind::Var { Variable::Writable } else { Variable::ReadOnly };
         bindings.push((name.clone(), variable(ty)));
         *kind = LocalKind::VarParam;
         body.params.push(id);
-        let target = Expr::new(ExprKind::Local(id), ty, span);
-        statement
-            .value
-            .wrap(Type::UNIT, |value| ExprKind::Assign(target.into(), None, value.into()));
+        assign(&mut statement.value, id, ty, span);
+
+        let span = hidden(statement.span);
+        let mut value = Expr::new(ExprKind::Scalar(bindings.len() as u64), Type::INT, span);
+        assign(&mut value, count, Type::INT, span);
+        body.block.statements.extend([statement, Statement { span, binds: None, value }]);
     }
+    body.params.push(count);
     bindings
 }

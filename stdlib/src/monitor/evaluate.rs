@@ -2,17 +2,18 @@
 //!
 //! It is compiled once for each place where it is evaluated, so a condition costs little more than a call.
 
+use super::bindings;
 use super::frames::FrameWords;
 use super::sources::{SpanWords, functions_in};
 use super::{Context, MOVED_ON, Target};
 use cove_lang::defs::{FunctionId, ModuleId};
 use cove_lang::diagnostic::Diagnostic;
 use cove_lang::ir::{Home, InstanceId, ScopeId};
-use cove_lang::source::{Source, Span};
+use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::types::Type;
-use cove_lang::{CheckedSnippet, Name, Program, Snippet, Variable};
+use cove_lang::{CheckedSnippet, Entered, Name, Program, Snippet, Variable};
 use cove_vm::native::Value;
-use cove_vm::probe::{Effects, Frame, Local};
+use cove_vm::probe::{self, Effects, Frame};
 use cove_vm::{Fault, FaultKind, Machine, primitives};
 use hashbrown::HashMap;
 use indexmap::IndexSet;
@@ -60,8 +61,9 @@ primitives! { EVALUATE, call;
         frame.live(call)?.and_then(compile).map(drop)
     }
     "std.monitor.checkAt"(statement: SpanWords, text: &str, is_condition: bool) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
-        statement.span().map_or(Ok(()), |span| check_at(program, span, text, is_condition))
+        // A session's program is its machine's first target.
+        let (shared, target) = (call.machine.runtime.program.clone(), call.machine.target(0));
+        statement.span().map_or(Ok(()), |span| check_at(&mut shared.borrow_mut(), target.as_deref(), span, text, is_condition))
     }
     "std.monitor.Frame.completions"(frame: FrameWords, text: &str) {
         frame.live(call)?.map(|(machine, frame)| complete(machine, frame, text)).unwrap_or_default()
@@ -100,20 +102,29 @@ struct Request {
     is_condition: bool,
 }
 
-struct Compiled {
-    function: InstanceId,
+pub(super) struct Compiled {
+    pub function: InstanceId,
+    /// Where its arguments are in the frame.
     arguments: Vec<(Home, Type)>,
+    /// The prompt's variables among them, each with its place in the list.
+    kept: Vec<(usize, probe::Variable)>,
+    /// The edition of the prompt's variables that it was compiled for.
+    edition: usize,
+    /// The variables that it declares, which come last.
+    pub fresh: Vec<probe::Variable>,
     /// Whether its value comes wrapped, because the text has a `?`.
     can_fail: bool,
     is_simple: bool,
 }
 
 /// What text can name at some place.
-struct Surroundings {
-    module: ModuleId,
+pub(super) struct Surroundings<'a> {
+    pub module: ModuleId,
     type_args: Vec<(Name, Type)>,
     /// The newest of each name first.
     variables: Vec<(Name, Variable)>,
+    /// The variables of its prompt come after those.
+    machine: Option<&'a Machine>,
 }
 
 impl Request {
@@ -125,7 +136,9 @@ impl Request {
             self.is_condition,
             self.frame.map(|it| (it.code, it.pc, it.scope)),
         );
-        if let Some(compiled) = watcher.expressions.borrow().compiled.get(&key) {
+        if let Some(compiled) = watcher.expressions.borrow().compiled.get(&key)
+            && (compiled.kept.is_empty() || compiled.edition == edition_of(machine))
+        {
             return Ok(compiled.clone());
         }
         let text = watcher.expressions.borrow().texts[self.text].clone();
@@ -141,26 +154,60 @@ fn compile(
     text: &str,
     is_condition: bool,
 ) -> Result<Compiled, String> {
-    let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
-    let surroundings = Surroundings::of(machine, frame, &locals);
-    let mut program = machine.runtime.program.borrow_mut();
-    let checked = surroundings
-        .check(&mut program, text, is_condition)
-        .map_err(|errors| summary(&errors[0]))?;
-    let home = |(name, ty): &(Name, Type)| {
-        Some((locals.iter().find(|local| local.name == *name)?.home, *ty))
-    };
-    let function = program.instance_of(checked.function, &[]);
-    drop(program);
-    Ok(Compiled {
-        function,
-        is_simple: is_condition && machine.can_glance(function),
-        arguments: checked.variables.iter().filter_map(home).collect(),
-        can_fail: checked.value != checked.result,
-    })
+    let surroundings = Surroundings::at(machine, frame);
+    let checked = surroundings.check_briefly(
+        &mut machine.runtime.program.borrow_mut(),
+        text,
+        is_condition,
+    )?;
+    let mut compiled = Compiled::of(machine, frame, &checked)?;
+    compiled.is_simple =
+        is_condition && compiled.kept.is_empty() && machine.can_glance(compiled.function);
+    Ok(compiled)
+}
+
+fn edition_of(machine: &Machine) -> usize {
+    Context::of(machine).bindings.borrow().edition(machine)
 }
 
 impl Compiled {
+    /// Finds the variables that a snippet mentions.
+    pub fn of(
+        machine: &Machine,
+        frame: Option<Frame>,
+        checked: &CheckedSnippet,
+    ) -> Result<Compiled, String> {
+        let (mut arguments, mut kept) = (Vec::new(), Vec::new());
+        let locals = frame.map(|_| bindings::locals(machine, frame, "")).unwrap_or_default();
+        for (index, (name, ty)) in checked.variables.iter().enumerate() {
+            let own = locals.iter().find(|local| local.name == *name);
+            match (own, Context::of(machine).bindings.borrow().get(machine, name)) {
+                (Some(local), _) if local.variable.ty == *ty => arguments.push((local.home, *ty)),
+                (None, Some(it)) if it.variable.ty == *ty => kept.push((index, it.variable)),
+                _ => return Err(format!("`{name}` is no longer in scope")),
+            }
+        }
+        Ok(Compiled {
+            function: machine.runtime.program.borrow_mut().instance_of(checked.function, &[]),
+            arguments,
+            kept,
+            edition: edition_of(machine),
+            fresh: Vec::new(),
+            can_fail: checked.value != checked.result,
+            is_simple: false,
+        })
+    }
+
+    /// Its arguments, where they are now.
+    #[inline]
+    pub fn variables(&self, machine: &Machine, frame: Option<Frame>) -> Vec<probe::Variable> {
+        let find = |&(home, ty): &(Home, Type)| machine.variable_at(frame.as_ref()?, home, ty);
+        let mut variables: Vec<_> = self.arguments.iter().filter_map(find).collect();
+        self.kept.iter().for_each(|&(index, variable)| variables.insert(index, variable));
+        variables.extend(&self.fresh);
+        variables
+    }
+
     #[inline]
     fn run<T>(
         &self,
@@ -169,11 +216,7 @@ impl Compiled {
         effects: Effects,
         read: impl FnOnce(Value) -> T,
     ) -> Result<T, Rc<Fault>> {
-        let variables: Vec<_> = self
-            .arguments
-            .iter()
-            .filter_map(|&(home, ty)| machine.variable_at(frame.as_ref()?, home, ty))
-            .collect();
+        let variables = self.variables(machine, frame);
         machine.evaluate(self.function, &variables, effects, read)
     }
 }
@@ -201,7 +244,7 @@ fn holds(
 }
 
 /// Gives a mirror. Only text that turns out to have effects counts as a change of the run.
-fn evaluate(
+pub(super) fn evaluate(
     machine: &mut Machine,
     frame: Option<Frame>,
     compiled: &Compiled,
@@ -258,12 +301,18 @@ fn summary(diagnostic: &Diagnostic) -> String {
     }
 }
 
-impl Surroundings {
-    fn of(machine: &Machine, frame: Option<Frame>, locals: &[Local]) -> Surroundings {
+impl<'a> Surroundings<'a> {
+    pub fn in_module(module: ModuleId) -> Surroundings<'a> {
+        Surroundings { module, type_args: Vec::new(), variables: Vec::new(), machine: None }
+    }
+
+    /// With no frame, the top level.
+    pub fn at(machine: &'a Machine, frame: Option<Frame>) -> Surroundings<'a> {
+        let locals = frame.map(|_| bindings::locals(machine, frame, "")).unwrap_or_default();
         let program = &mut *machine.runtime.program.borrow_mut();
         let Some(frame) = frame else {
             let module = program.defs.functions[Context::of(machine).plan.entry].module;
-            return Surroundings { module, type_args: Vec::new(), variables: Vec::new() };
+            return Surroundings { machine: Some(machine), ..Surroundings::in_module(module) };
         };
         // The library's code is compiled on the understanding that nobody changes its variables.
         let access = if frame.is_library { Variable::ReadOnly } else { Variable::Writable };
@@ -278,6 +327,7 @@ impl Surroundings {
             function,
             program.lowered.instances[frame.instance].type_args.clone(),
             variables,
+            Some(machine),
         )
     }
 
@@ -286,11 +336,12 @@ impl Surroundings {
         function: FunctionId,
         type_args: Vec<Type>,
         variables: Vec<(Name, Variable)>,
-    ) -> Surroundings {
+        machine: Option<&'a Machine>,
+    ) -> Surroundings<'a> {
         let function = &program.defs.functions[function];
         let type_args =
             function.generics.iter().map(|generic| generic.name.clone()).zip(type_args).collect();
-        Surroundings { module: function.module, type_args, variables }
+        Surroundings { module: function.module, type_args, variables, machine }
     }
 
     fn check(
@@ -300,17 +351,47 @@ impl Surroundings {
         is_condition: bool,
     ) -> Result<CheckedSnippet, Vec<Diagnostic>> {
         let source = program.sources.push(Source::new(EXPRESSION.into(), None, text));
-        program.check_snippet(&Snippet {
+        let expected = is_condition.then_some(Type::BOOL);
+        self.with_snippet(source, |snippet| program.check_snippet(&Snippet { expected, ..snippet }))
+    }
+
+    /// Gives only the first complaint, in one line.
+    pub fn check_briefly(
+        &self,
+        program: &mut Program,
+        text: &str,
+        is_condition: bool,
+    ) -> Result<CheckedSnippet, String> {
+        self.check(program, text, is_condition).map_err(|errors| summary(&errors[0]))
+    }
+
+    /// Takes an entry, whose declarations go into `home`.
+    pub fn enter(
+        &self,
+        program: &mut Program,
+        home: ModuleId,
+        source: SourceId,
+        sees_through: bool,
+    ) -> Result<Entered, Vec<Diagnostic>> {
+        self.with_snippet(source, |snippet| {
+            program.enter(home, &Snippet { sees_through, keeps_bindings: true, ..snippet })
+        })
+    }
+
+    fn with_snippet<T>(&self, source: SourceId, check: impl FnOnce(Snippet) -> T) -> T {
+        let variables = |name: &str| {
+            let own = self.variables.iter().find(|(other, _)| &**other == name);
+            own.map(|(_, variable)| *variable).or_else(|| {
+                let machine = self.machine?;
+                Context::of(machine).bindings.borrow().get(machine, name).map(|it| it.access())
+            })
+        };
+        check(Snippet {
             source,
             module: self.module,
             type_args: &self.type_args,
-            variables: &|name| {
-                self.variables
-                    .iter()
-                    .find(|(other, _)| &**other == name)
-                    .map(|(_, variable)| *variable)
-            },
-            expected: is_condition.then_some(Type::BOOL),
+            variables: &variables,
+            expected: None,
             sees_through: true,
             keeps_bindings: false,
         })
@@ -320,6 +401,7 @@ impl Surroundings {
 /// Checks text for a statement that may never have run.
 fn check_at(
     program: &mut Program,
+    machine: Option<&Machine>,
     span: Span,
     text: &str,
     is_condition: bool,
@@ -337,7 +419,7 @@ fn check_at(
         }
     }
     let is_generic = !unknowns.is_empty();
-    let errors = Surroundings::within(program, function, unknowns, variables)
+    let errors = Surroundings::within(program, function, unknowns, variables, machine)
         .check(program, text, is_condition)
         .err();
     let is_sure = |error: &Diagnostic| !is_generic || !error.code.ends_with("unsatisfied_bound");
@@ -347,8 +429,8 @@ fn check_at(
 /// What can stand in place of the last name in `text`.
 fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> {
     let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
-    let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
-    let surroundings = Surroundings::of(machine, frame, &locals);
+    let locals = [frame, None].map(|frame| bindings::locals(machine, frame, ""));
+    let surroundings = Surroundings::at(machine, frame);
     let program = &mut *machine.runtime.program.borrow_mut();
     let before = text.trim_end_matches(is_name).strip_suffix('.');
     let path = before.map_or("", |before| {
@@ -357,7 +439,7 @@ fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> 
     let mut names: Vec<_> =
         program.completions(surroundings.module, path).into_iter().map(|it| it.name).collect();
     if before.is_none() {
-        names.extend(locals.into_iter().map(|local| local.name));
+        names.extend(locals.into_iter().flatten().map(|local| local.name));
     } else if let Ok(owner) = surroundings.check(program, path, false) {
         names = program
             .members(surroundings.module, owner.value)

@@ -33,9 +33,9 @@ primitives! { FRAMES, call;
 
     "std.monitor.localsOf"(frame: FrameWords, name: &str) {
         let (machine, frame) = frame.live(call)?.map_err(Halt::fault)?;
-        let locals = frame.map(|frame| machine.locals(&frame)).unwrap_or_default();
+        let locals = super::bindings::locals(machine, frame, name);
         let mut by_name: IndexMap<_, Vec<Local>> = IndexMap::new();
-        for local in locals.into_iter().rev().filter(|local| name.is_empty() || &*local.name == name) {
+        for local in locals.into_iter().rev() {
             by_name.entry(local.name.clone()).or_default().push(local);
         }
         let newest_first = by_name.into_values().flat_map(|namesakes| namesakes.into_iter().rev().enumerate());

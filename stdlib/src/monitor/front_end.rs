@@ -57,10 +57,13 @@ impl Debugger {
             .unwrap_or_default();
         let files =
             own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
+        let server = match &*target {
+            target if Debugger::runs_on(target) => "std.debug.serveDebugger",
+            target if super::entries::takes_entries(target) => "std.debug.serveRepl",
+            _ => "std.debug.serve",
+        };
         let mut program = runtime.program.borrow_mut();
         let is_test = program.defs.functions[debugged.entry].is_test;
-        let server =
-            if Debugger::runs_on(&target) { "std.debug.serveDebugger" } else { "std.debug.serve" };
         let entry = program.library_function(server).expect("the library has a debugger");
         drop(program);
         let hosts = Config {

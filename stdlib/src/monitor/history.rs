@@ -31,7 +31,7 @@ primitives! { HISTORY, call;
     }
 }
 
-fn refusal(operation: &str) -> String {
+pub(super) fn refusal(operation: &str) -> String {
     format!(
         "the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone"
     )

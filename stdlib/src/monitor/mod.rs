@@ -6,6 +6,8 @@
 //! Invariant: what Cove holds of a target is numbers inside opaque structs. Each is checked against
 //! the target's epoch or its table of mirrors before it is used, so a stale one is an error.
 
+mod bindings;
+mod entries;
 mod evaluate;
 mod events;
 mod frames;
@@ -32,7 +34,8 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 8] = [
+pub(crate) const TABLES: [Primitives; 9] = [
+    entries::ENTRIES,
     evaluate::EVALUATE,
     frames::FRAMES,
     front_end::FRONT_END,
@@ -54,6 +57,9 @@ pub struct Context {
     /// What it has had compiled for its targets.
     expressions: RefCell<evaluate::Expressions>,
     calls: RefCell<policies::Calls>,
+    /// What it has been given at a prompt.
+    entries: RefCell<entries::Entries>,
+    bindings: RefCell<bindings::Bindings>,
 }
 
 impl Context {
@@ -65,6 +71,8 @@ impl Context {
             policies: RefCell::default(),
             expressions: RefCell::default(),
             calls: RefCell::default(),
+            entries: RefCell::default(),
+            bindings: RefCell::default(),
         }
     }
 

@@ -17,7 +17,7 @@ use std::path::Path;
 pub(super) type Calls = HashMap<(FunctionId, usize), InstanceId>;
 
 /// A `std.debug.Command`.
-type Command = (String, String, Vec<(String, String, bool)>, Option<String>, u64);
+pub(super) type Command = (String, String, Vec<(String, String, bool)>, Option<String>, u64);
 
 primitives! { POLICIES, call;
     "std.debug.builtinCommands"() {
@@ -87,6 +87,13 @@ fn load(
 }
 
 fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Command> {
+    let exported =
+        program.functions(module).into_iter().filter(|&id| program.defs.functions[id].exported);
+    exported.filter_map(|id| command_of(program, id, file)).collect()
+}
+
+/// The function as a command, if it has the shape of one.
+pub(super) fn command_of(program: &Program, id: FunctionId, file: Option<&str>) -> Option<Command> {
     let is_session = |param: &Param| {
         let TypeKind::Named(id, _) = program.types.kind(param.ty) else { return false };
         let def = &program.defs.types[*id];
@@ -94,28 +101,15 @@ fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Comm
             && &*def.name == "Session"
             && &*program.defs.modules[def.module].name == "std.debug"
     };
-    let mut found = Vec::new();
-    for id in program.functions(module) {
-        let function = &program.defs.functions[id];
-        let Some((first, others)) = function.params.split_first() else { continue };
-        let is_readable = |param: &Param| reader(param).is_some();
-        let can_be_typed = others.iter().all(is_readable) && function.generics.is_empty();
-        if function.exported && function.owner == Owner::Module && is_session(first) && can_be_typed
-        {
-            let parameters = others
-                .iter()
-                .map(|it| (it.name.to_string(), program.type_name(it.ty), it.has_default));
-            let doc = function.doc.clone().unwrap_or_default();
-            found.push((
-                function.name.to_string(),
-                doc,
-                parameters.collect(),
-                file.map(String::from),
-                id.0.into(),
-            ));
-        }
-    }
-    found
+    let function = &program.defs.functions[id];
+    let (first, others) = function.params.split_first()?;
+    let can_be_typed = others.iter().all(|it| reader(it).is_some()) && function.generics.is_empty();
+    (function.owner == Owner::Module && is_session(first) && can_be_typed).then(|| {
+        let parameters =
+            others.iter().map(|it| (it.name.to_string(), program.type_name(it.ty), it.has_default));
+        let doc = function.doc.clone().unwrap_or_default();
+        (function.name.to_string(), doc, parameters.collect(), file.map(String::from), id.0.into())
+    })
 }
 
 /// The method of `Invocation` that reads an argument for this parameter.

@@ -23,7 +23,8 @@ primitives! { SOURCES, call;
             modules.push(program.prompt(package));
         }
         let functions = modules.into_iter().flat_map(|module| program.functions(module));
-        let own: BTreeSet<_> = functions.map(|id| program.defs.functions[id].span.source).collect();
+        let mut own: BTreeSet<_> = functions.map(|id| program.defs.functions[id].span.source).collect();
+        own.extend(&context.entries.borrow().sources);
         let library = program.sources.iter().filter(|(_, source)| is_library(source) && source.name.ends_with(".cove"));
         own.into_iter().chain(library.map(|(id, _)| id)).map(|id| (u64::from(id.0),)).collect::<Vec<_>>()
     }

@@ -30,10 +30,14 @@ primitives! { TARGETS, call;
     "std.monitor.Target.load"(source: &str) { adopt(call, |program, loader| load(program, loader, source))? }
     "std.monitor.Target.restart"(target: Target) {
         let machine = target.to_change(call)?;
-        let plan = &Context::of(machine).plan;
-        machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
-        plan.begin(machine);
-        Ok::<_, String>(())
+        if super::entries::takes_entries(machine) {
+            Err("a REPL cannot start again; `:goto start` goes back to the start of the entry".to_string())
+        } else {
+            let plan = &Context::of(machine).plan;
+            machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
+            plan.begin(machine);
+            Ok(())
+        }
     }
 
     "std.monitor.Target.output"(target: Target) { target.machine(call)?.output() }

@@ -90,11 +90,15 @@ impl Package {
         if files::is_source(&path) && !path.is_dir() {
             return Package::of_file(program, &path, Policies::Included);
         }
-        let root = find_root(&path).ok_or_else(|| {
+        Package::around(program, &path)?.ok_or_else(|| {
             let path = path.display();
             Error::Message(format!("no `{MANIFEST}` found in `{path}` or any parent directory"))
-        })?;
-        Package::at(program, root)
+        })
+    }
+
+    /// The package that a directory is in, if any. Its path is [`absolute`].
+    pub fn around(program: &mut Program, directory: &Path) -> Result<Option<Package>, Error> {
+        find_root(directory).map(|root| Package::at(program, root)).transpose()
     }
 
     fn at(program: &mut Program, root: &Path) -> Result<Package, Error> {

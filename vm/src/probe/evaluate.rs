@@ -197,29 +197,4 @@ impl Machine {
         }
         gave_up
     }
-
-    /// Makes a call of `entry` the main task, as for an entry at a prompt. Its parameters refer to
-    /// `known` and then to new variables of the types `fresh`, which it gives. All of these last
-    /// from one run to the next.
-    pub fn start_entry(
-        &mut self,
-        entry: InstanceId,
-        known: &[Variable],
-        fresh: &[Type],
-    ) -> Result<Vec<Variable>, Rc<Fault>> {
-        self.state.tasks.reset();
-        let task = &mut self.state.tasks.current;
-        let add = |&ty: &Type| {
-            let offset = task.add_outer_variable(ty, self.layouts.get(ty).words as usize);
-            offset.map(|offset| Variable { task: task.number, offset, ty })
-        };
-        let fresh: Result<Vec<Variable>, _> = fresh.iter().map(add).collect();
-        self.state.tasks.outcome = Some(Outcome::Interrupted);
-        let fresh = fresh
-            .map_err(|_| failure(FaultKind::Ordinary, "there is no room for more variables"))?;
-        let addresses: Vec<u64> =
-            known.iter().chain(&fresh).map(|variable| variable.offset as u64).collect();
-        self.start_with_words(entry, &addresses);
-        Ok(fresh)
-    }
 }

@@ -10,6 +10,7 @@
 //! - Watching changes nothing that the target can see, and none of its counts.
 
 mod edit;
+mod entry;
 mod evaluate;
 mod frames;
 mod glance;

@@ -100,13 +100,18 @@ impl Task {
     /// Adds a variable of zeros beneath the frames, of which there are none, and gives its offset.
     pub fn add_outer_variable(&mut self, ty: Type, width: usize) -> Result<usize, Halt> {
         let offset = self.base;
-        self.reserve(offset + width)?;
+        self.move_base(offset + width)?;
         self.stack[offset..offset + width].fill(0);
         self.outer_variables.push((ty, offset));
-        self.base += width;
-        // The last result lay here.
-        self.phase = Phase::Ended(Status::Cancelled);
         Ok(offset)
+    }
+
+    /// Says where the frames, of which there are none, will start.
+    pub fn move_base(&mut self, base: usize) -> Result<(), Halt> {
+        self.reserve(base)?;
+        // The last result lay at the old base.
+        (self.base, self.frame, self.phase) = (base, base, Phase::Ended(Status::Cancelled));
+        Ok(())
     }
 
     /// Sets up the first frame.

@@ -1,0 +1,216 @@
+//! Entries at a prompt: compiling one into the program, and running its statements.
+
+use super::evaluate::{Compiled, Surroundings, evaluate};
+use super::frames::FrameWords;
+use super::history::{catch_up, refusal};
+use super::policies::{Command, command_of};
+use super::{Context, Target};
+use crate::Plan;
+use crate::hosts::Config;
+use crate::package::{Checked, Error, Package, Policies};
+use cove_lang::defs::{FunctionId, ModuleId, Origin};
+use cove_lang::source::{Source, SourceId};
+use cove_lang::syntax::{ast, parse_entry};
+use cove_lang::{CheckedSnippet, Edit, PackageSources, Program};
+use cove_vm::probe::Frame;
+use cove_vm::{Machine, Options, primitives};
+
+/// What a machine has been given at a prompt.
+#[derive(Default)]
+pub(super) struct Entries {
+    count: usize,
+    /// Statements that have been compiled and have yet to run.
+    pending: Option<CheckedSnippet>,
+    /// Those that can still be stopped in: the last, and each that has made a closure.
+    pub sources: Vec<SourceId>,
+    is_last_kept: bool,
+    /// Whether the watcher has been given functions to run.
+    has_policies: bool,
+}
+
+/// A `std.debug.Entry`.
+type Entry =
+    (Vec<String>, Vec<String>, Vec<(String, Vec<String>)>, Vec<Command>, bool, Option<Statements>);
+
+/// A `std.debug.Statements`.
+type Statements = (Vec<String>, bool);
+
+primitives! { ENTRIES, call;
+    "std.debug.compileEntry"(frame: FrameWords, text: &str) {
+        let watcher = Context::of(call.machine);
+        let has_policies = |machine: &Machine| Context::of(machine).entries.borrow().has_policies;
+        frame.target.to_change(call)?;
+        let entry = frame.live(call)?.and_then(|(machine, frame)| enter(machine, frame, &watcher, text));
+        let latest = call.machine.runtime.program.borrow().version();
+        if has_policies(frame.target.machine(call)?) && call.machine.version() != latest {
+            // Policies run on this machine, so it follows their edits.
+            call.machine.apply(latest);
+        }
+        entry
+    }
+    "std.debug.startStatements"(target: Target) { start(target.to_change(call)?) }
+    "std.monitor.runStatements"(frame: FrameWords) {
+        frame.target.to_change(call)?;
+        frame.live(call)?.and_then(|(machine, frame)| run(machine, frame))
+    }
+    "std.debug.typeIn"(frame: FrameWords, text: &str) {
+        frame.live(call)?.and_then(|(machine, frame)| {
+            let surroundings = Surroundings::at(machine, frame);
+            let program = &mut *machine.runtime.program.borrow_mut();
+            surroundings.check_briefly(program, text, false).map(|it| program.type_name(it.value))
+        })
+    }
+    "std.debug.describeIn"(frame: FrameWords, path: &str) {
+        frame.live(call)?.ok().and_then(|(machine, frame)| {
+            let modules = [Surroundings::at(machine, frame).module, Surroundings::at(machine, None).module];
+            let program = &mut *machine.runtime.program.borrow_mut();
+            let found = modules.into_iter().find_map(|module| program.describe(module, path))?;
+            Some((found.declaration, found.doc))
+        })
+    }
+}
+
+impl Plan {
+    /// A run that does nothing, and then takes entries. They can import the modules of `package`.
+    pub fn of_prompt(
+        program: &mut Program,
+        package: Option<Package>,
+        hosts: Config,
+        options: Options,
+    ) -> Result<Plan, Error> {
+        let checked = match &package {
+            Some(package) => package.check(program, Policies::Excluded)?,
+            None => Checked::new(program, PackageSources { modules: vec![], entries: vec![] })?,
+        };
+        let prompt = program.prompt(checked.id);
+        let source = program.sources.push(Source::new("<start>".into(), None, FIRST_ENTRY));
+        let entered = Surroundings::in_module(prompt).enter(program, prompt, source, false);
+        let entry = entered.map_err(Error::Diagnostics)?.snippet.expect("it has a statement");
+        Ok(Plan::new(entry.function, hosts, options, package))
+    }
+}
+
+/// Imports what nearly everybody at a prompt would. A later declaration can take either name.
+const FIRST_ENTRY: &str = "use console.println\nuse std.debug.Session\n()";
+
+/// Whether a machine was started from [`Plan::of_prompt`].
+pub(super) fn takes_entries(machine: &Machine) -> bool {
+    let program = machine.runtime.program.borrow();
+    program.is_prompt(program.defs.functions[Context::of(machine).plan.entry].module)
+}
+
+fn enter(
+    machine: &mut Machine,
+    frame: Option<Frame>,
+    watcher: &Context,
+    text: &str,
+) -> Result<Entry, String> {
+    let (context, surroundings) = (Context::of(machine), Surroundings::at(machine, frame));
+    let entries = &mut *context.entries.borrow_mut();
+    entries.count += 1;
+    let source = Source::new(format!("<entry {}>", entries.count), None, text);
+    let items = parse_entry(SourceId(0), &source.text, &mut Vec::new()).items;
+    let home = home_of(machine, surroundings.module, &items);
+
+    let shared = machine.runtime.program.clone();
+    let mut program = shared.borrow_mut();
+    let is_policy = |program: &Program, id| command_of(program, id, None).is_some();
+    let is_edit = redefined(&program, home, &items).any(|id| !is_policy(&program, id));
+    if let Some(operation) = machine.lasting_effect_ahead().filter(|_| is_edit) {
+        return Err(refusal(operation));
+    }
+    let source = program.sources.push(source);
+    let entered = surroundings.enter(&mut program, home, source, frame.is_some());
+    let entered = entered.map_err(|errors| {
+        let errors: Vec<_> = errors.into_iter().filter(|it| it.is_error()).collect();
+        watcher.renderer(&program).diagnostics(&errors)
+    })?;
+
+    let Edit { changed, added, replaced, .. } = entered.edit;
+    let names = |ids: &[FunctionId]| ids.iter().map(|&id| program.function_name(id)).collect();
+    let callers = replaced.iter().map(|(id, callers)| (program.function_name(*id), names(callers)));
+    let file = Some(&*program.sources[source].name);
+    let commands: Vec<_> =
+        changed.iter().chain(&added).filter_map(|&id| command_of(&program, id, file)).collect();
+    let statements = entered.snippet.as_ref().map(|it| {
+        (it.bindings.iter().map(|(name, _)| name.to_string()).collect(), it.value != it.result)
+    });
+    let is_edit = changed.iter().any(|&id| !is_policy(&program, id));
+    let mut entry =
+        (names(&added), names(&changed), callers.collect(), commands, false, statements);
+    drop(program);
+
+    entries.pending = entered.snippet;
+    entries.has_policies |= !entry.3.is_empty();
+    watcher.expressions.borrow_mut().forget();
+    if is_edit {
+        entry.4 = catch_up(machine, watcher)?;
+    }
+    Ok(entry)
+}
+
+/// Where declarations go. In a REPL that is the prompt, unless they redefine a function of the frame's
+/// module. A debugged program has no use for the prompt, which its modules cannot see.
+fn home_of(machine: &Machine, around: ModuleId, items: &[ast::Item]) -> ModuleId {
+    let program = machine.runtime.program.borrow();
+    let top_level = program.defs.functions[Context::of(machine).plan.entry].module;
+    let is_own = matches!(program.defs.modules[around].origin, Origin::User(_));
+    let is_meant = !takes_entries(machine) || redefined(&program, around, items).next().is_some();
+    if is_own && is_meant { around } else { top_level }
+}
+
+/// The functions of `module` that have the names of some in `items`.
+fn redefined(
+    program: &Program,
+    module: ModuleId,
+    items: &[ast::Item],
+) -> impl Iterator<Item = FunctionId> {
+    fn names(item: &ast::Item) -> Vec<String> {
+        match &item.kind {
+            ast::ItemKind::Function(function) => vec![function.name.name.to_string()],
+            ast::ItemKind::Impl(block) => {
+                let methods = block.items.iter().flat_map(names);
+                methods.map(|name| format!("{}.{name}", block.type_name.name)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+    items.iter().flat_map(names).filter_map(move |name| program.function_in(module, &name))
+}
+
+fn take_pending(machine: &Machine) -> Result<CheckedSnippet, String> {
+    Context::of(machine).entries.borrow_mut().pending.take().ok_or("there is nothing to run".into())
+}
+
+/// Makes the pending statements the main task.
+fn start(machine: &mut Machine) -> Result<(), String> {
+    let (context, snippet) = (Context::of(machine), take_pending(machine)?);
+    if machine.outcome().is_none() {
+        return Err("the last entry has not ended".into());
+    }
+    let compiled = Compiled::of(machine, None, &snippet)?;
+    context.bindings.borrow_mut().settle(machine);
+    let mut variables = compiled.variables(machine, None);
+    variables.extend(context.bindings.borrow_mut().add(machine, &snippet)?);
+    machine.start_entry(compiled.function, &variables);
+
+    let (entries, program) =
+        (&mut *context.entries.borrow_mut(), &mut *machine.runtime.program.borrow_mut());
+    entries.sources.pop_if(|_| !entries.is_last_kept);
+    entries.sources.push(program.defs.functions[snippet.function].span.source);
+    entries.is_last_kept =
+        program.body(snippet.function, program.version()).is_ok_and(|it| !it.lambdas.is_empty());
+    Ok(())
+}
+
+/// Evaluates the pending statements where the program has stopped, and gives a mirror.
+fn run(machine: &mut Machine, frame: Option<Frame>) -> Result<u64, String> {
+    let snippet = take_pending(machine)?;
+    let mut compiled = Compiled::of(machine, frame, &snippet)?;
+    if !snippet.bindings.is_empty() {
+        let context = Context::of(machine);
+        let add = |machine: &mut Machine| context.bindings.borrow_mut().add(machine, &snippet);
+        compiled.fresh = super::history::change(machine, add)??;
+    }
+    evaluate(machine, frame, &compiled, u64::MAX, true)
+}

@@ -1,0 +1,60 @@
+//! Variables that outlast a run, as those of a prompt do.
+//!
+//! They lie beneath the main task's first frame, where a `var` parameter can refer to them. Frames
+//! cannot move, so each run leaves some room there for variables that are added while it is stopped.
+
+use super::Variable;
+use crate::native::Value;
+use crate::{MAIN_TASK, Machine};
+use cove_lang::ir::InstanceId;
+use cove_lang::types::Type;
+
+/// In words.
+const SPARE_ROOM: usize = 256;
+
+impl Machine {
+    /// Makes a call of `entry` the main task, once the last run has ended. Its parameters refer to
+    /// `variables`.
+    pub fn start_entry(&mut self, entry: InstanceId, variables: &[Variable]) {
+        let addresses: Vec<u64> = variables.iter().map(|variable| variable.offset as u64).collect();
+        self.start_with_words(entry, &addresses);
+    }
+
+    /// Adds variables of zeros, if there is room. During a run, the caller has gone through
+    /// [`Machine::change`].
+    pub fn add_variables(&mut self, types: &[Type]) -> Option<Vec<Variable>> {
+        let width = |ty: Type| self.layouts.get(ty).words as usize;
+        let (mut offset, has_ended) = (self.end_of_variables(), self.outcome().is_some());
+        let end = offset + types.iter().map(|&ty| width(ty)).sum::<usize>();
+        let task = self.state.tasks.get_mut(MAIN_TASK)?;
+        if end > task.base {
+            has_ended.then(|| task.move_base(end).ok())??;
+        }
+        task.stack[offset..end].fill(0);
+        let mut add = |&ty: &Type| {
+            let variable = Variable { task: MAIN_TASK, offset, ty };
+            task.outer_variables.push((ty, offset));
+            offset += width(ty);
+            variable
+        };
+        Some(types.iter().map(&mut add).collect())
+    }
+
+    /// The value of such a variable, unless the machine has gone back to before it was added.
+    pub fn outer_variable(&self, variable: Variable) -> Option<Value<'_>> {
+        (variable.offset < self.end_of_variables()).then(|| self.read(variable))?
+    }
+
+    /// The main task has no frames, and is about to be given its first.
+    pub(crate) fn leave_room_for_variables(&mut self) {
+        let end = self.end_of_variables();
+        let task = &mut self.state.tasks.current;
+        // Without room for this there is none for a frame either, and that is the fault to report.
+        _ = task.move_base(end + SPARE_ROOM);
+    }
+
+    fn end_of_variables(&self) -> usize {
+        let last = self.state.tasks.get(MAIN_TASK).and_then(|task| task.outer_variables.last());
+        last.map_or(0, |&(ty, offset)| offset + self.layouts.get(ty).words as usize)
+    }
+}
