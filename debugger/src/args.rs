@@ -42,7 +42,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Run {
     /// A [run.<name>] of the enclosing package, or a .cove file
     pub target: String,
@@ -94,6 +94,9 @@ pub struct Test {
     /// Report the lines and branches that the tests did not reach
     #[arg(long)]
     pub coverage: bool,
+    /// Write that report to a file: as LCOV, if its name ends in .info or .lcov
+    #[arg(long, value_name = "FILE", requires = "coverage")]
+    pub output: Option<PathBuf>,
     #[command(flatten)]
     pub engine: Engine,
     #[command(flatten)]
@@ -124,7 +127,7 @@ pub struct Debug {
 
 #[derive(Args)]
 pub struct Monitor {
-    /// A built-in monitor, or a .cove file of one
+    /// profile, coverage, allocations, trace, or a .cove file. `--help` after it lists its options
     pub monitor: String,
     /// The monitor's own options, the TARGET, and the program's arguments
     #[arg(value_name = "TARGET [ARGS]", required = true)]
@@ -132,8 +135,24 @@ pub struct Monitor {
     /// Write the report to a file instead of standard error
     #[arg(long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+    /// Report the program's times, instructions, host calls and memory on standard error
+    #[arg(long)]
+    pub stats: bool,
     #[command(flatten)]
     pub launch: Launch,
+}
+
+impl Monitor {
+    /// The run that is watched.
+    pub fn run(&self, target: String, arguments: Vec<String>) -> Run {
+        Run { target, arguments, stats: self.stats, launch: self.launch.clone(), ..Run::default() }
+    }
+}
+
+/// Whether `cove monitor` has an option with this long name, whatever the monitor.
+pub fn is_monitor_option(long: &str) -> bool {
+    let command = Monitor::augment_args(clap::Command::new("monitor"));
+    long == "help" || command.get_arguments().any(|option| option.get_long() == Some(long))
 }
 
 #[derive(Args)]
@@ -223,7 +242,7 @@ pub struct Engine {
 }
 
 // The original toolchain has several engines, so its scripts may ask for one.
-#[derive(Args)]
+#[derive(Args, Default)]
 struct Backend {
     #[arg(long = "backend", hide = true)]
     _name: Option<BackendName>,
@@ -260,15 +279,25 @@ pub fn parse(mut words: Vec<OsString>) -> Result<Cli, clap::Error> {
     Cli::from_arg_matches_mut(&mut cli.try_get_matches_from(words)?)
 }
 
+/// Prints help, or what is wrong with a command line, and gives the exit status.
+pub fn explain(help_or_error: &clap::Error) -> i32 {
+    _ = help_or_error.print();
+    help_or_error.use_stderr().into()
+}
+
 /// Once a program has been named, any word that is not one of our options is its argument, even
 /// `--help`. clap has no such rule, so it is given our options, then `--`, then the other words.
-fn options_first(command: &clap::Command, words: Vec<OsString>) -> Vec<OsString> {
+pub fn options_first(command: &clap::Command, words: Vec<OsString>) -> Vec<OsString> {
     let (mut options, mut others) = (Vec::new(), Vec::new());
     let mut words = words.into_iter();
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let long = text.strip_prefix("--").and_then(|rest| rest.split('=').next());
-        let option = command.get_arguments().find(|one| long.is_some() && one.get_long() == long);
+        let option = long.and_then(|long| {
+            let is_alias =
+                |one: &clap::Arg| one.get_all_aliases().is_some_and(|all| all.contains(&long));
+            command.get_arguments().find(|one| one.get_long() == Some(long) || is_alias(one))
+        });
         if text == "--" {
             // A monitor has options of its own, so it needs to know where options end.
             others.extend((command.get_name() == "monitor").then_some(word));
@@ -276,6 +305,7 @@ fn options_first(command: &clap::Command, words: Vec<OsString>) -> Vec<OsString>
         } else if let Some(option) = option {
             let takes_next = option.get_action().takes_values()
                 && option.get_num_args().is_none_or(|count| count.takes_values())
+                && !option.is_require_equals_set()
                 && !text.contains('=');
             options.push(word);
             options.extend(words.by_ref().take(takes_next.into()));

@@ -5,6 +5,7 @@ mod check;
 mod debug;
 mod ir;
 mod launch;
+mod monitor;
 mod prompt;
 mod render;
 mod repl;
@@ -54,20 +55,15 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
     }
     let cli = match args::parse(words) {
         Ok(cli) => cli,
-        Err(help_or_error) => {
-            _ = help_or_error.print();
-            return Ok(help_or_error.use_stderr().into());
-        }
+        Err(help_or_error) => return Ok(args::explain(&help_or_error)),
     };
     match cli.command {
         Some(Command::Check(args)) => check::check(&mut runtime.program.borrow_mut(), &args),
         Some(Command::Ir(args)) => ir::ir(&mut runtime.program.borrow_mut(), &args),
-        Some(Command::Run(args)) if args.profile => unavailable("--profile"),
         Some(Command::Run(args)) => run::run(runtime, &args),
-        Some(Command::Test(args)) if args.coverage => unavailable("--coverage"),
         Some(Command::Test(args)) => test::test(runtime, &args),
         Some(Command::Debug(args)) => debug::debug(runtime, &args),
-        Some(Command::Monitor(_)) => unavailable("cove monitor"),
+        Some(Command::Monitor(args)) => monitor::monitor(runtime, args),
         Some(Command::Repl(args)) => repl::repl(runtime, &args),
         Some(Command::Dap) => unavailable("cove dap"),
         Some(Command::Completions { shell }) => {

@@ -14,9 +14,14 @@ use cove_vm::{Outcome, Runtime, Stats};
 
 use crate::args::Run;
 use crate::launch::catch_interrupts;
+use crate::monitor::Watcher;
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, renderer};
 
 pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
+    run_under(runtime, args, args.profile.then(|| Watcher::profiler(runtime, args)).transpose()?)
+}
+
+pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) -> Status {
     let began = Instant::now();
     let loaded = args.launch.load(runtime, Path::new("."), &args.target, &args.arguments)?;
     let compiling = began.elapsed();
@@ -28,6 +33,14 @@ pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
     let mut machine = loaded.plan.start(runtime)?;
     if args.backtrace {
         machine.record(loaded.plan.history);
+    }
+    let mut written = Ok(());
+    if let Some(watcher) = watcher {
+        let (watched, report) = watcher.watch(machine)?;
+        (machine, written) = (watched.program, report.finish());
+        if let Outcome::Interrupted = watched.outcome {
+            return Ok(INTERRUPTED);
+        }
     }
     let outcome = machine.run();
     let (stats, running) = (machine.stats(), began.elapsed() - compiling);
@@ -48,7 +61,7 @@ pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
     match flushed {
         // A run that noticed has faulted, and said so.
         Err(complaint) if !matches!(outcome, Outcome::Faulted(_)) => Err(Error::Message(complaint)),
-        _ => Ok(status),
+        _ => written.map(|()| status),
     }
 }
 

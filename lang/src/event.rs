@@ -34,7 +34,7 @@ macro_rules! events {
 
 events! {
     machine {
-        Instruction "An instruction is about to run.";
+        Instruction "An instruction is about to run. `name()` is its opcode, and `amount()` a small number for the same.";
         Pause "The run was asked to stop, by Ctrl-C or an editor, or reached a chosen moment.";
     }
     evaluation {

@@ -9,16 +9,22 @@ use std::rc::Rc;
 use cove_lang::defs::FunctionId;
 use cove_lang::report::{Step, Trace};
 use cove_stdlib::fault_trace;
+use cove_stdlib::monitor::launch::Coverage;
 use cove_stdlib::monitor::trace_error;
 use cove_vm::{Outcome, Runtime};
 
 use crate::args::Test;
 use crate::launch::catch_interrupts;
+use crate::monitor::{Report, complain};
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, out, renderer};
 pub use suite::{Failure, Suite, Verdict};
 
 pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     let mut suite = Suite::load(runtime, &args.path, &args.engine, args.seed)?;
+    let report = Report::create(args.output.as_deref())?;
+    if args.coverage {
+        suite.coverage = Some(Coverage::load(&mut runtime.program.borrow_mut())?);
+    }
     catch_interrupts(runtime)?;
     let mut chosen = suite.tests.clone();
     chosen.retain(|&test| suite.name(test).contains(args.filter.as_deref().unwrap_or_default()));
@@ -51,7 +57,12 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     let of_total = if ran < total { format!(" of {total}") } else { String::new() };
     let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
     out(&format!("ran {ran}{of_total} test(s), {} passed{failures}\n", ran - failed))?;
-    Ok((failed > 0).into())
+    if let (Some(coverage), Some(&any)) = (suite.coverage.take(), suite.tests.first()) {
+        let output =
+            args.output.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
+        complain(&coverage.report(suite.plan(any).start(runtime)?, &output, report.console())?);
+    }
+    report.finish().map(|()| (failed > 0).into())
 }
 
 /// Where a test went wrong, on what input and schedule, and how to see that again.

@@ -7,6 +7,7 @@ use cove_lang::defs::FunctionId;
 use cove_lang::diagnostic::nearest;
 use cove_lang::report::Step;
 use cove_stdlib::hosts::{Config, MODULES};
+use cove_stdlib::monitor::launch::Coverage;
 use cove_stdlib::package::{Error, Package, Policies, absolute};
 use cove_vm::{Interrupt, Machine, Options, Outcome, Runtime};
 
@@ -27,6 +28,8 @@ pub struct Suite {
     pub package: Package,
     /// By module, then by name.
     pub tests: Vec<FunctionId>,
+    /// If set, it watches every run.
+    pub coverage: Option<Coverage>,
     graph: CallGraph,
     options: Options,
     seed: Option<u64>,
@@ -72,7 +75,7 @@ impl Suite {
             tests.retain(|&test| program.defs.functions[test].span.source == only);
         }
         let (runtime, graph) = (runtime.clone(), CallGraph::default());
-        Ok(Suite { runtime, package, tests, graph, options, seed, spawned: false })
+        Ok(Suite { runtime, package, tests, coverage: None, graph, options, seed, spawned: false })
     }
 
     /// `module.name`.
@@ -165,6 +168,9 @@ impl Suite {
         }
         let mut machine = plan.start(&self.runtime)?;
         machine.record(HISTORY_BYTES);
+        if let Some(coverage) = &mut self.coverage {
+            machine = coverage.watch(machine)?;
+        }
         let outcome = machine.run();
         self.spawned |= machine.stats().tasks_spawned > 0;
         Ok(match outcome {

@@ -140,6 +140,12 @@ macro_rules! instructions {
                 match self { $(Instr::$name { .. } => stringify!($name),)* }
             }
 
+            /// A small number that only instructions of this name have.
+            pub fn opcode(&self) -> u8 {
+                enum Opcode { $($name,)* }
+                match self { $(Instr::$name { .. } => Opcode::$name as u8,)* }
+            }
+
             /// Visits each slot and target that the instruction names.
             pub fn operands(&mut self, visit: &mut impl FnMut(Operand<'_>)) {
                 match self {

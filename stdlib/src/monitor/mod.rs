@@ -7,14 +7,17 @@
 //! the target's epoch or its table of mirrors before it is used, so a stale one is an error.
 
 mod bindings;
+mod calls;
 mod entries;
 mod evaluate;
 mod events;
 mod frames;
 pub mod front_end;
 mod history;
+pub mod launch;
 mod policies;
 mod postmortem;
+mod reports;
 mod sources;
 mod targets;
 mod values;
@@ -34,13 +37,15 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 9] = [
+pub(crate) const TABLES: [Primitives; 11] = [
     entries::ENTRIES,
     evaluate::EVALUATE,
     frames::FRAMES,
     front_end::FRONT_END,
     history::HISTORY,
+    launch::LAUNCH,
     policies::POLICIES,
+    reports::REPORTS,
     sources::SOURCES,
     targets::TARGETS,
     values::VALUES,
@@ -56,7 +61,7 @@ pub struct Context {
     policies: RefCell<Vec<PackageId>>,
     /// What it has had compiled for its targets.
     expressions: RefCell<evaluate::Expressions>,
-    calls: RefCell<policies::Calls>,
+    calls: RefCell<calls::Calls>,
     /// What it has been given at a prompt.
     entries: RefCell<entries::Entries>,
     bindings: RefCell<bindings::Bindings>,

@@ -58,10 +58,7 @@ primitives! { TARGETS, call;
     }
     "std.monitor.caughtFault"() {
         let fault = call.machine.caught().ok_or_else(|| Halt::fault("no fault has been caught"))?;
-        let (mut trace, program) = (fault_trace(fault), call.machine.runtime.program.clone());
-        // The calls by which the debugger reached a policy are no news to its author.
-        let is_own = |step: &cove_lang::report::Step| !super::is_library(&program.borrow().sources[step.span.source]);
-        trace.steps.truncate(trace.steps.iter().rposition(is_own).map_or(usize::MAX, |last| last + 1));
+        let trace = own_trace(&call.machine.runtime.program.borrow(), fault);
         describe(call.machine, fault, trace)
     }
     "std.monitor.Target.counts"(target: Target) {
@@ -76,6 +73,15 @@ primitives! { TARGETS, call;
         let object = target.machine(call)?.object(word);
         object.map(|(description, words)| (description, words.len(), words[..words.len().min(64)].to_vec()))
     }
+}
+
+/// The calls by which the library reached a policy or a monitor are no news to its author.
+pub(super) fn own_trace(program: &Program, fault: &Fault) -> Trace {
+    let mut trace = fault_trace(fault);
+    let last =
+        trace.steps.iter().rposition(|it| !super::is_library(&program.sources[it.span.source]));
+    trace.steps.truncate(last.map_or(usize::MAX, |last| last + 1));
+    trace
 }
 
 /// A `std.monitor.Fault`.

@@ -75,6 +75,8 @@ pub(super) struct Mark {
     pub bit: u64,
     event: Event,
     ordinal: u16,
+    /// For an `Instruction`, its opcode.
+    amount: u8,
     /// The calls that its frame stands for.
     depth: u16,
     /// The id of the cell that its edge comes from.
@@ -97,7 +99,7 @@ impl Mark {
             place,
             site,
             moment: self.ordinal.into(),
-            amount: 0,
+            amount: self.amount.into(),
             depth: self.depth.into(),
         };
         let is_plain = self.from.is_none() && !self.is_hidden;
@@ -117,6 +119,7 @@ impl Charts {
             bit: event.bit(),
             event,
             ordinal: INSTRUCTION_ORDINAL,
+            amount: 0,
             depth: code.scopes[position.scope].depth,
             from: None,
             site: None,
@@ -156,7 +159,8 @@ impl Charts {
                 });
                 ordinal = (ordinal + 2).min(INSTRUCTION_ORDINAL - 2);
             }
-            self.marks.push(mark(Event::Instruction, pc, code.positions[pc as usize]));
+            let own = mark(Event::Instruction, pc, code.positions[pc as usize]);
+            self.marks.push(Mark { amount: instr.opcode(), ..own });
             let marks = start..self.marks.len() as u32;
             self.posts.push(Post {
                 plain: dispatch::handler_for(instr),
@@ -341,7 +345,7 @@ impl Machine {
             return false;
         }
         let depth = tasks.current.depth + u64::from(mark.depth);
-        let (event, site, mut amount) = (mark.event, mark.site, 0);
+        let (event, site, mut amount) = (mark.event, mark.site, mark.amount.into());
         if let (DETOUR, Some(site)) = (mark.bit, site) {
             self.take_detour(mark.place.code, site);
             self.probe.is_displaced = true;

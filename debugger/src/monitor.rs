@@ -1,0 +1,174 @@
+//! `cove monitor`: a monitor's flags, and where its report goes.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgMatches, value_parser};
+use cove_lang::report::printable;
+use cove_lang::types::Type;
+use cove_stdlib::hosts::{Console, flush_console};
+use cove_stdlib::monitor::launch::{Monitor, Parameter, Watched};
+use cove_stdlib::package::Error;
+use cove_vm::{Machine, Outcome, Runtime};
+
+use crate::args::{self, Run};
+use crate::run::run_under;
+use crate::terminal::{Status, err, renderer};
+
+/// The parameter that is given the name of the `--output` file, and is no flag of its own.
+const OUTPUT: &str = "output";
+/// No parameter can have these names.
+const TARGET: &str = "<target>";
+const ARGUMENTS: &str = "<arguments>";
+
+/// A monitor, ready to be run.
+pub struct Watcher {
+    monitor: Monitor,
+    /// The text of each parameter that is given.
+    arguments: Vec<Option<String>>,
+    output: Option<PathBuf>,
+}
+
+pub fn monitor(runtime: &Rc<Runtime>, args: args::Monitor) -> Status {
+    let monitor = Monitor::load(&mut runtime.program.borrow_mut(), &args.monitor)?;
+    let command = command_line(&monitor, &args.monitor)?;
+    let words = args::options_first(&command, args.words.iter().map(Into::into).collect());
+    let matches = match command.try_get_matches_from(words) {
+        Ok(matches) => matches,
+        Err(help_or_error) => return Ok(args::explain(&help_or_error)),
+    };
+    let argument = |parameter: &Parameter| match &*parameter.name {
+        OUTPUT => (args.output.as_ref().map(|path| path.display().to_string()))
+            .or((!parameter.is_optional).then(String::new)),
+        _ => given(&matches, parameter),
+    };
+    let arguments = monitor.parameters.iter().map(argument).collect();
+    let words = |id| matches.get_many::<String>(id).into_iter().flatten().cloned();
+    let run = args.run(words(TARGET).collect(), words(ARGUMENTS).collect());
+    run_under(runtime, &run, Some(Watcher { monitor, arguments, output: args.output }))
+}
+
+/// What follows the monitor's name, once the options of `cove monitor` itself are taken out.
+fn command_line(monitor: &Monitor, name: &str) -> Result<clap::Command, Error> {
+    let mut command = clap::Command::new("cove")
+        .bin_name(format!("cove monitor {name}"))
+        .no_binary_name(true)
+        .args_override_self(true)
+        .about(monitor.doc.clone())
+        .after_help("`cove help monitor` lists the options that all monitors have.")
+        .arg(Arg::new(TARGET).value_name("TARGET").required(true).help("A run, or a .cove file"))
+        .arg(Arg::new(ARGUMENTS).value_name("ARGS").num_args(0..).help("For the program"));
+    for Parameter { name, ty, is_optional } in &monitor.parameters {
+        let flag = kebab(name);
+        if name == OUTPUT && *ty == Type::STRING {
+            continue;
+        }
+        if args::is_monitor_option(&flag) {
+            return Err(Error::Message(format!(
+                "the monitor's parameter `{name}` needs another name: `cove monitor` has a `--{flag}`"
+            )));
+        }
+        let arg = Arg::new(name.clone()).required(!is_optional);
+        let arg = if flag == *name { arg } else { arg.alias(name.clone()) }.long(flag);
+        command = command.arg(match *ty {
+            Type::INT => {
+                arg.value_name("N").value_parser(value_parser!(i64)).allow_hyphen_values(true)
+            }
+            Type::BOOL => (arg.value_name("BOOL").value_parser(BoolishValueParser::new()))
+                .num_args(0..=1)
+                .require_equals(true)
+                .default_missing_value("true")
+                .hide_possible_values(true),
+            _ => arg.value_name("TEXT").allow_hyphen_values(true),
+        });
+    }
+    Ok(command)
+}
+
+fn given(matches: &ArgMatches, Parameter { name, ty, .. }: &Parameter) -> Option<String> {
+    match *ty {
+        Type::INT => matches.get_one::<i64>(name).map(i64::to_string),
+        Type::BOOL => matches.get_one::<bool>(name).map(bool::to_string),
+        _ => matches.get_one::<String>(name).cloned(),
+    }
+}
+
+/// `maxDepth` as `max-depth`.
+fn kebab(name: &str) -> String {
+    let lower = |letter: char| match letter.is_ascii_uppercase() {
+        true => format!("-{}", letter.to_ascii_lowercase()),
+        false => letter.into(),
+    };
+    name.chars().map(lower).collect::<String>().trim_start_matches('-').into()
+}
+
+impl Watcher {
+    /// That of `cove run --profile`.
+    pub fn profiler(runtime: &Runtime, args: &Run) -> Result<Watcher, Error> {
+        let monitor = Monitor::load(&mut runtime.program.borrow_mut(), "profile")?;
+        let rows = args.profile_rows.map(|rows| rows.min(i64::MAX as usize).to_string());
+        Ok(Watcher { monitor, arguments: vec![rows], output: None })
+    }
+
+    /// Runs the monitor to its end. Gives back the program, which may have more to do, and the report.
+    pub fn watch(&self, program: Box<Machine>) -> Result<(Watched, Report), Error> {
+        let report = Report::create(self.output.as_deref())?;
+        let watched = self.monitor.watch(program, &self.arguments, report.console())?;
+        complain(&watched);
+        Ok((watched, report))
+    }
+}
+
+/// Tells standard error of a monitor that ended badly.
+pub fn complain(watched: &Watched) {
+    _ = flush_console();
+    if let Outcome::Failed(error) = &watched.outcome {
+        err(&format!("error: the monitor failed: {}\n", printable(error)));
+    } else if let Some(mut trace) = watched.fault() {
+        trace.message = format!("the monitor faulted: {}", trace.message);
+        err(&renderer(&watched.program.runtime.program.borrow()).trace(&trace));
+    }
+}
+
+/// Where a monitor's console leads: to a file, or else to standard error.
+pub struct Report(Option<(PathBuf, Rc<RefCell<Sink>>)>);
+
+/// A file, until a write to it fails.
+type Sink = io::Result<BufWriter<File>>;
+
+impl Report {
+    pub fn create(path: Option<&Path>) -> Result<Report, Error> {
+        let Some(path) = path else { return Ok(Report(None)) };
+        let file = File::create(path).map_err(|error| unwritable(path, &error))?;
+        Ok(Report(Some((path.into(), Rc::new(RefCell::new(Ok(BufWriter::new(file))))))))
+    }
+
+    pub fn console(&self) -> Console {
+        let Some((_, sink)) = self.0.clone() else { return Console::StandardError };
+        Console::Callback(Rc::new(move |_, text| {
+            attempt(&sink, |it| it.write_all(text.as_bytes()))
+        }))
+    }
+
+    /// Fails if any of the report was lost.
+    pub fn finish(self) -> Result<(), Error> {
+        let Some((path, sink)) = self.0 else { return Ok(()) };
+        attempt(&sink, Write::flush);
+        sink.borrow().as_ref().map(drop).map_err(|error| unwritable(&path, error))
+    }
+}
+
+fn attempt(sink: &RefCell<Sink>, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
+    let sink = &mut *sink.borrow_mut();
+    if let Ok(Err(error)) = sink.as_mut().map(write) {
+        *sink = Err(error);
+    }
+}
+
+fn unwritable(path: &Path, error: &io::Error) -> Error {
+    Error::Message(format!("cannot write `{}`: {error}", path.display()))
+}

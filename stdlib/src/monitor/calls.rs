@@ -1,0 +1,99 @@
+//! Calling a function whose signature is not known in advance: a policy's command, or a monitor.
+//!
+//! Its first parameter is its subject, and the others are read from a command line. The compiler
+//! writes the call, so that defaults and every kind of result are its business.
+
+use super::Context;
+use cove_lang::defs::{Function, FunctionId, Owner, Param};
+use cove_lang::ir::InstanceId;
+use cove_lang::source::Source;
+use cove_lang::types::{Type, TypeKind};
+use cove_lang::{Program, Snippet, Variable};
+use cove_vm::Halt;
+use cove_vm::heap::Object;
+use cove_vm::native::Call;
+use hashbrown::HashMap;
+
+/// The calls that have been made up so far, by function and the parameters that they supply.
+pub(super) type Calls = HashMap<(FunctionId, Vec<usize>), InstanceId>;
+
+/// The parameters after the first, if that is a `var` of the library's type `module.name` and a
+/// command line can supply the others.
+pub(super) fn typed_parameters<'a>(
+    program: &Program,
+    function: &'a Function,
+    (module, name): (&str, &str),
+) -> Option<&'a [Param]> {
+    let (first, others) = function.params.split_first()?;
+    let TypeKind::Named(id, _) = program.types.kind(first.ty) else { return None };
+    let def = &program.defs.types[*id];
+    let is_subject =
+        first.is_var && &*def.name == name && &*program.defs.modules[def.module].name == module;
+    let is_plain = function.owner == Owner::Module && function.generics.is_empty();
+    (is_subject && is_plain && others.iter().all(|it| reader(it).is_some())).then_some(others)
+}
+
+/// The method of `Invocation` that reads an argument for this parameter.
+fn reader(param: &Param) -> Option<&'static str> {
+    match param.ty {
+        _ if param.is_var => None,
+        Type::INT => Some("asInt"),
+        Type::BOOL => Some("asBool"),
+        Type::STRING => Some("asString"),
+        _ => None,
+    }
+}
+
+/// A function value that takes an `Invocation`, whose type is the primitive's type argument. The
+/// invocation's arguments are for the parameters `given`, counted from the one after the subject.
+pub(super) fn compile_call(
+    call: &mut Call,
+    function: u64,
+    given: Vec<usize>,
+) -> Result<Result<Object, String>, Halt> {
+    let (key, invocation) = ((FunctionId(function as u32), given), call.type_arg(0).ty);
+    let watcher = Context::of(call.machine);
+    let known = watcher.calls.borrow().get(&key).copied();
+    let program = call.machine.runtime.program.clone();
+    let make = || make_call(&mut program.borrow_mut(), key.0, &key.1, invocation);
+    match known.map_or_else(make, Ok) {
+        Ok(instance) => {
+            watcher.calls.borrow_mut().insert(key, instance);
+            call.machine.function_value(instance).map(Ok)
+        }
+        Err(message) => Ok(Err(message)),
+    }
+}
+
+fn make_call(
+    program: &mut Program,
+    id: FunctionId,
+    given: &[usize],
+    invocation: Type,
+) -> Result<InstanceId, String> {
+    let function = program.defs.functions.get(id).ok_or("there is no such command")?;
+    let argument = |(index, &parameter): (usize, &usize)| {
+        let param = function.params.get(parameter + 1)?;
+        Some(format!(", {}: it_.{}({index})", param.name, reader(param)?))
+    };
+    let arguments: String = given.iter().enumerate().filter_map(argument).collect();
+    let wait = if function.is_async { ".await()" } else { "" };
+    let (text, module) = (
+        format!("it_.outcome({}(var it_.subject{arguments}){wait})", function.name),
+        function.module,
+    );
+    let snippet = Snippet {
+        source: program.sources.push(Source::new("std/<command>".into(), None, &text)),
+        module,
+        type_args: &[],
+        variables: &|name| (name == "it_").then_some(Variable::Writable(invocation)),
+        expected: None,
+        sees_through: false,
+        keeps_bindings: false,
+    };
+    let call =
+        program.check_snippet(&snippet).map_err(|errors| errors[0].message.clone())?.function;
+    // It is the library's, so that stepping through a policy passes over it.
+    program.defs.functions[call].module = program.library_module("std.monitor").unwrap_or(module);
+    Ok(program.instance_of(call, &[]))
+}

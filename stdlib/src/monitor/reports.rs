@@ -1,0 +1,64 @@
+//! What monitors need for their reports: all the ways that a function could go, and flame graphs.
+
+use super::sources::SpanWords;
+use cove_lang::Program;
+use cove_lang::defs::FunctionId;
+use cove_lang::event::Event;
+use cove_lang::hir::{ExprKind, Part};
+use cove_lang::ir::RoutineId;
+use cove_lang::source::Span;
+use cove_vm::primitives;
+use inferno::flamegraph;
+
+primitives! { REPORTS, call;
+    "std.monitor.isTestFunction"(routine: u64) {
+        let program = call.machine.runtime.program.borrow();
+        function_of(&program, routine).is_some_and(|id| program.defs.functions[id].is_test)
+    }
+    "std.monitor.choicesOf"(routine: u64) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let choices = function_of(program, routine).map(|id| choices(program, id)).unwrap_or_default();
+        let way = |(span, event, answer): Way| (event as u64, SpanWords::from(program.current_span(span)), answer);
+        choices.into_iter().map(|ways| ways.into_iter().map(way).collect::<Vec<_>>()).collect::<Vec<_>>()
+    }
+    "std.report.flameGraph"(stacks: &str, title: &str, unit: &str) {
+        let mut options = flamegraph::Options::default();
+        (options.title, options.count_name) = (title.into(), unit.into());
+        // With a fixed width the labels are right even where the picture's script does not run.
+        (options.deterministic, options.image_width) = (true, Some(1200));
+        let mut picture = Vec::new();
+        let drawn = flamegraph::from_lines(&mut options, stacks.lines(), &mut picture);
+        drawn.map(|()| String::from_utf8_lossy(&picture).into_owned()).map_err(|error| error.to_string())
+    }
+}
+
+fn function_of(program: &Program, routine: u64) -> Option<FunctionId> {
+    Some(program.lowered.routines.get(RoutineId(routine.try_into().ok()?))?.function)
+}
+
+/// The span and the kind of an event, and for a `Branch` its answer.
+type Way = (Span, Event, bool);
+
+/// In source order. A constant condition, as in `while true`, is no choice.
+fn choices(program: &mut Program, function: FunctionId) -> Vec<Vec<Way>> {
+    let Ok(body) = program.body(function, program.version()) else { return Vec::new() };
+    let mut found: Vec<Vec<Way>> = Vec::new();
+    for block in body.lambdas.iter().map(|(_, lambda)| &lambda.block).chain([&body.block]) {
+        Part::Block(block).walk(&mut |part| {
+            let Part::Expr(expr) = part else { return };
+            found.push(match &expr.kind {
+                ExprKind::If(head, ..) | ExprKind::While(head, _) | ExprKind::For(_, head, _)
+                    if !matches!(head.kind, ExprKind::Scalar(_)) =>
+                {
+                    [true, false].map(|answer| (head.span, Event::Branch, answer)).into()
+                }
+                ExprKind::Match(_, arms) if arms.len() > 1 => {
+                    arms.iter().map(|arm| (arm.span, Event::Arm, false)).collect()
+                }
+                _ => return,
+            });
+        });
+    }
+    found.sort_by_key(|ways| ways[0].0);
+    found
+}
