@@ -276,9 +276,15 @@ impl Machine {
                 Err(Halt::fault(format!("`{}` is not available in this run", call.signature.name)))
             }),
         };
+        let mut end = 0;
+        let param = |(index, &ty): (usize, &Type)| {
+            let (layout, start) = (self.layouts.shared(ty), end);
+            end += if index == 0 { 0 } else { layout.words as usize };
+            (layout, start..end)
+        };
         let signature = Signature {
             type_args: layouts(&native.type_args),
-            params: layouts(&native.params),
+            params: native.params.iter().enumerate().map(param).collect(),
             result: self.layouts.shared(native.result),
             name: native.name,
             operation,

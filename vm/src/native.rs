@@ -16,6 +16,7 @@ use crate::fault::Halt;
 use crate::heap::{Array, Cell, Heap, Object, Text, Vector};
 use crate::layouts::Layouts;
 use cove_lang::layout::{Layout, Shape};
+use std::ops::Range;
 use std::rc::Rc;
 
 pub type Primitive = fn(&mut Call) -> Result<(), Halt>;
@@ -40,7 +41,8 @@ macro_rules! primitives {
 pub struct Signature {
     pub name: cove_lang::Name,
     pub type_args: Vec<Rc<Layout>>,
-    pub params: Vec<Rc<Layout>>,
+    /// Each but the first with where its words lie among those of the rest.
+    pub params: Vec<(Rc<Layout>, Range<usize>)>,
     pub result: Rc<Layout>,
     /// Set for a host call.
     pub(crate) operation: Option<crate::host::Operation>,
@@ -71,13 +73,9 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn take<T: Take<'a>>(&self, index: usize) -> T {
-        let params = &self.signature.params;
-        let layout = &*params[index];
-        if index == 0 {
-            return T::take(Value { layout, words: self.first });
-        }
-        let start: usize = params[1..index].iter().map(|param| param.words as usize).sum();
-        T::take(Value { layout, words: &self.rest[start..start + layout.words as usize] })
+        let (layout, words) = &self.signature.params[index];
+        let words = if index == 0 { self.first } else { &self.rest[words.clone()] };
+        T::take(Value { layout, words })
     }
 
     #[inline(always)]

@@ -30,7 +30,8 @@ primitives! { EVALUATE, call;
         let watcher = call.machine.context.as_deref().and_then(|context| context.downcast_ref::<Context>());
         let mut glance = || {
             let expressions = watcher?.expressions.borrow();
-            let known = expressions.glances.get(&(target, text, footing?.point))?;
+            let here = (target, footing?.point);
+            let (_, known) = expressions.glances.get(text)?.iter().find(|(place, _)| *place == here)?;
             machine.glance(known.function, footing?, &known.arguments)
         };
         glance().map_or(-1, |truth| truth as i64)
@@ -76,8 +77,11 @@ pub(super) struct Expressions {
     texts: IndexSet<Rc<str>>,
     compiled: HashMap<Key, Rc<Compiled>>,
     /// The conditions among those that are simple enough for [`Machine::glance`].
-    glances: HashMap<(Target, usize, u64), Rc<Compiled>>,
+    /// They are listed by text, each with the few targets and points where it has been tested.
+    glances: Vec<Vec<Glance>>,
 }
+
+type Glance = ((Target, u64), Rc<Compiled>);
 
 /// The target, the text, whether it is a condition, and the code, instruction and scope.
 type Key = (Target, usize, bool, Option<(u32, u32, ScopeId)>);
@@ -231,11 +235,11 @@ fn holds(
     let frame = Some(at);
     let compiled = Request { target, frame, text, is_condition: true }.compile(machine, watcher)?;
     if let Some(footing) = machine.footing(at.task, at.depth).filter(|_| compiled.is_simple) {
-        watcher
-            .expressions
-            .borrow_mut()
-            .glances
-            .insert((target, text, footing.point), compiled.clone());
+        let (glances, here) =
+            (&mut watcher.expressions.borrow_mut().glances, (target, footing.point));
+        glances.resize_with(glances.len().max(text + 1), Vec::new);
+        glances[text].retain(|(place, _)| *place != here);
+        glances[text].push((here, compiled.clone()));
     }
     let effects = Effects::Refused { budget: CONDITION_BUDGET };
     compiled

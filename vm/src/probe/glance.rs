@@ -72,8 +72,8 @@ impl Machine {
         let owner = self.state.tasks.get_mut(at.task)?;
         let mut frame = [MaybeUninit::<u64>::uninit(); FRAME_WORDS];
         frame[0].write(&raw const BOTTOM[0] as u64);
-        for (slot, &(home, _)) in frame[1..].iter_mut().zip(homes) {
-            slot.write(owner.offset_of(at.base, home) as u64);
+        for (index, &(home, _)) in homes.iter().enumerate() {
+            frame[1 + index].write(owner.offset_of(at.base, home) as u64);
         }
         let stack = std::mem::replace(&mut self.stack_start, owner.stack.as_mut_ptr());
         let (tasks, counts) = (&self.state.tasks, self.heap.counts());
