@@ -1,11 +1,7 @@
-//! Random programs behave alike with the optimiser, without it, and under collector stress.
-
-mod support;
+//! Seeded random programs, thick with the forms that the optimiser rewrites. None of them faults.
 
 use fastrand::Rng;
-use support::Project;
 
-const PROGRAMS: u64 = 12;
 const FUNCTIONS: usize = 14;
 
 /// The forms that each kind of phrase can take. `$K` is another phrase of kind `K`: an `Int`, a
@@ -84,7 +80,7 @@ fn expand(form: &str, depth: u32, function: usize, random: &mut Rng) -> String {
     text
 }
 
-fn program(seed: u64) -> String {
+pub fn program(seed: u64) -> String {
     const BODY: &str =
         "var k = 1\nvar s = \"s{n}\"\nvar q = p\nvar o = Some(n)\nvar e = Shape.Line(m)
 $S\n$S\n$S\n$S\nprintln(\"{n} {m} {k} {s} {p} {q} {o} {e} {v.slice(0, 4)}\")?\nOk($I % 1000)";
@@ -100,21 +96,4 @@ $S\n$S\n$S\n$S\nprintln(\"{n} {m} {k} {s} {p} {q} {o} {e} {v.slice(0, 4)}\")?\nO
     text + &format!(
         "fn main() {{\nvar m = 2\nvar v = Vector.of(4, 5)\nfor n in 0..3 {{\n{calls}}}\n}}\n"
     )
-}
-
-#[test]
-fn random_programs() {
-    for seed in 0..PROGRAMS {
-        let text = program(seed);
-        let project = Project::file(&text);
-        let plain = project.cove("run --no-optimise main.cove");
-        assert_eq!(plain.status, 0, "seed {seed}\n{text}\n{plain}");
-        for line in ["run main.cove", "run --stress-gc main.cove"] {
-            assert_eq!(
-                project.cove(line).to_string(),
-                plain.to_string(),
-                "seed {seed}: {line}\n{text}"
-            );
-        }
-    }
 }
