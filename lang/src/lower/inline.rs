@@ -5,7 +5,6 @@
 use super::builder::{Builder, Value};
 use super::calls::Arg;
 use super::frames::Frame;
-use crate::defs::Origin;
 use crate::hir::{Callee, Expr, ExprKind, Part};
 use crate::ir::graph::NodeKind;
 use crate::ir::*;
@@ -89,7 +88,7 @@ impl Builder<'_> {
         })
     }
 
-    /// Counts the expressions of a body. One that sets a guard needs a frame, so it is endless.
+    /// Counts the expressions of a body. One that needs a real frame is endless.
     fn size(&mut self, frame: &Frame) -> u32 {
         let key = (frame.routine.function, frame.version, frame.routine.lambda.map(|(_, id)| id));
         if let Some(&size) = self.program.lowered.sizes.get(&key) {
@@ -98,10 +97,8 @@ impl Builder<'_> {
         let mut size = 0u32;
         Part::Block(frame.block(&frame.body)).walk(&mut |part| {
             let Part::Expr(expr) = part else { return };
-            let guards = matches!(expr.kind, ExprKind::Call(Callee::Function(id, _), _)
-                if self.program.origin(id) == Origin::Builtin
-                    && self.program.defs.functions[id].name.starts_with("guard"));
-            size = if guards { u32::MAX } else { size.saturating_add(1) };
+            let unwinds = matches!(expr.kind, ExprKind::Call(Callee::Function(id, _), _) if self.program.marks_frame(id));
+            size = if unwinds { u32::MAX } else { size.saturating_add(1) };
         });
         self.program.lowered.sizes.insert(key, size);
         size

@@ -79,6 +79,12 @@ impl Program {
         Event::of_builtin(&self.lowered.routines[routine].name)
     }
 
+    /// Whether this primitive leaves a record that unwinding ties to its caller's frame.
+    pub(super) fn marks_frame(&self, function: FunctionId) -> bool {
+        let name = &*self.defs.functions[function].name;
+        self.origin(function) == Origin::Builtin && (name.starts_with("guard") || name == "acquire")
+    }
+
     /// Whether a builtin runs a function that the program hands it.
     pub(super) fn calls_back(&self, function: FunctionId) -> bool {
         let function = &self.defs.functions[function];
