@@ -7,7 +7,7 @@ use cove_stdlib::Plan;
 use cove_stdlib::package::Error;
 use cove_vm::Runtime;
 
-use crate::args::Debug;
+use crate::args::{Debug, Launch};
 use crate::prompt::{Dialect, converse};
 use crate::terminal::Status;
 use crate::test::Suite;
@@ -15,7 +15,7 @@ use crate::test::Suite;
 pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
     let target = args.target.as_deref().unwrap_or(".");
     let plan = match &args.test {
-        Some(name) => test_plan(runtime, Path::new(target), name, args)?,
+        Some(name) => test_plan(runtime, Path::new(target), name, &args.launch, args.seed)?,
         None => args.launch.load(runtime, Path::new("."), target, &args.arguments)?.plan,
     };
     let entry = runtime.program.borrow().function_name(plan.entry);
@@ -23,7 +23,14 @@ pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
     converse(runtime, plan.start(runtime)?, Dialect::Debugger, &args.policies, &banner)
 }
 
-fn test_plan(runtime: &Rc<Runtime>, path: &Path, name: &str, args: &Debug) -> Result<Plan, Error> {
-    let plan = Suite::load(runtime, path, &args.launch.engine, args.seed)?.plan_to_debug(name)?;
-    Ok(args.launch.budgeted(Plan { hosts: args.launch.adjust(plan.hosts.clone()), ..plan }))
+/// The call of a test of the package around `path`.
+pub fn test_plan(
+    runtime: &Rc<Runtime>,
+    path: &Path,
+    name: &str,
+    launch: &Launch,
+    seed: Option<u64>,
+) -> Result<Plan, Error> {
+    let plan = Suite::load(runtime, path, &launch.engine, seed)?.plan_to_debug(name)?;
+    Ok(launch.budgeted(Plan { hosts: launch.adjust(plan.hosts.clone()), ..plan }))
 }

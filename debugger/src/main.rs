@@ -2,6 +2,7 @@
 
 mod args;
 mod check;
+mod dap;
 mod debug;
 mod ir;
 mod launch;
@@ -65,7 +66,7 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Debug(args)) => debug::debug(runtime, &args),
         Some(Command::Monitor(args)) => monitor::monitor(runtime, args),
         Some(Command::Repl(args)) => repl::repl(runtime, &args),
-        Some(Command::Dap) => unavailable("cove dap"),
+        Some(Command::Dap) => dap::dap(runtime),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cove", &mut script);
@@ -76,8 +77,4 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
             Ok(0)
         }
     }
-}
-
-fn unavailable<T>(what: &str) -> Result<T, Error> {
-    Err(Error::Message(format!("`{what}` is not available in this build")))
 }

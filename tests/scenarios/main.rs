@@ -3,6 +3,7 @@
 //! A scenario is a program, or a package with a run named `main`, whose comments hold dialogues
 //! with the debugger. `scenario.rs` describes them, and `expect.rs` what they can demand.
 
+mod dap;
 mod expect;
 mod scenario;
 #[path = "../support/mod.rs"]
@@ -30,6 +31,7 @@ const DRIVERS: &[(&str, &dyn Driver)] = &[
     ("terminal", &Terminal(&[])),
     ("unoptimised", &Terminal(&["--no-optimise"])),
     ("stressed", &Terminal(&["--stress-gc"])),
+    ("dap", &dap::Dap),
 ];
 
 fn main() {

@@ -51,7 +51,7 @@ impl Driver for Terminal {
     }
 }
 
-fn read(text: &str) -> Seen {
+pub fn read(text: &str) -> Seen {
     let mut seen = Seen { text: text.into(), ..Seen::default() };
     seen.has_ended = text.lines().any(|it| it.starts_with("the run ") && it.contains(" after "));
     let mut lines = text.lines().peekable();
@@ -77,7 +77,7 @@ fn read(text: &str) -> Seen {
     seen
 }
 
-fn is_library(file: &str) -> bool {
+pub fn is_library(file: &str) -> bool {
     ["std/", "builtin/", "hosts/"].iter().any(|folder| file.starts_with(folder))
 }
 

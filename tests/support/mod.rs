@@ -4,6 +4,8 @@
 #![allow(dead_code)]
 
 pub mod case;
+pub mod editor;
+mod protocol;
 
 use std::ffi::OsStr;
 use std::fmt;

@@ -27,6 +27,9 @@ pub trait FrontEnd {
     }
 
     fn send(&mut self, reply: Reply);
+
+    /// The `Result` that answers the latest [`Request::Ask`] which has had none.
+    fn answer(&mut self, _answer: Json) {}
 }
 
 /// How a debugger is to be set up.
@@ -109,7 +112,7 @@ primitives! { FRONT_END, call;
 }
 
 /// Whatever passes now takes none of the program's time, and comes after all that it has written.
-fn front_end(call: &mut Call) -> Result<Rc<RefCell<dyn FrontEnd>>, Halt> {
+pub(super) fn front_end(call: &mut Call) -> Result<Rc<RefCell<dyn FrontEnd>>, Halt> {
     let front_end = Context::of(call.machine).front_end.borrow().clone();
     let front_end = front_end
         .filter(|_| !call.machine.is_evaluating())
@@ -125,7 +128,7 @@ fn decode<T: DeserializeOwned>(layouts: &Layouts, value: Value) -> Result<T, Hal
 }
 
 /// In the shapes that serde gives to structs, options and enums.
-fn to_json(layouts: &Layouts, value: Value) -> Json {
+pub(super) fn to_json(layouts: &Layouts, value: Value) -> Json {
     let part = |ty, words, offset| to_json(layouts, Value::within(layouts, ty, words, offset));
     match &value.layout.shape {
         Shape::Bool => value.get::<bool>().into(),
@@ -215,6 +218,7 @@ impl Give for Encoded {
 pub enum Request {
     Command(String),
     Complete(String),
+    Ask(super::editor::Question),
     Quit,
 }
 

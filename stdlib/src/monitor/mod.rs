@@ -8,6 +8,7 @@
 
 mod bindings;
 mod calls;
+pub mod editor;
 mod entries;
 mod evaluate;
 mod events;
@@ -37,7 +38,8 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 11] = [
+pub(crate) const TABLES: [Primitives; 12] = [
+    editor::EDITOR,
     entries::ENTRIES,
     evaluate::EVALUATE,
     frames::FRAMES,

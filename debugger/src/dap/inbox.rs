@@ -1,0 +1,145 @@
+//! The thread that reads requests, and the queue in which they wait their turn.
+//!
+//! Every request is answered by the session's thread, in order. This one only gets its attention:
+//! for any request while the program runs, and by force for `pause`, `cancel` and the client's leaving.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use std::{io, process, thread};
+
+use cove_vm::Interrupt;
+
+use super::wire::{Call, read_call};
+use crate::terminal::err;
+
+/// A signal is lost if it is raised just as a request is taken up, so it is raised again this often.
+const NUDGE: Duration = Duration::from_millis(20);
+/// How many nudges the session gets.
+const NUDGES: usize = 100;
+
+pub struct Inbox {
+    queue: Mutex<Queue>,
+    changed: Condvar,
+    interrupt: Interrupt,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiting: VecDeque<Call>,
+    /// The `seq` of the request that is being served.
+    current: Option<i64>,
+    cancelled: Vec<i64>,
+    is_closed: bool,
+    /// The exit status of the process.
+    status: i32,
+}
+
+impl Inbox {
+    /// Starts to read standard input.
+    pub fn open(interrupt: Interrupt) -> io::Result<Arc<Inbox>> {
+        let inbox = Arc::new(Inbox { queue: Mutex::default(), changed: Condvar::new(), interrupt });
+        let reader = inbox.clone();
+        thread::Builder::new().spawn(move || reader.read())?;
+        Ok(inbox)
+    }
+
+    fn read(&self) {
+        let mut input = io::stdin().lock();
+        loop {
+            match read_call(&mut input) {
+                Ok(Some(call)) if call.command == "disconnect" => break self.post(call),
+                Ok(Some(call)) => self.post(call),
+                Ok(None) => break,
+                Err(error) => {
+                    self.queue().status = 1;
+                    break err(&format!("error: cannot read from the editor: {error}\n"));
+                }
+            }
+        }
+        self.close();
+    }
+
+    fn post(&self, call: Call) {
+        let unwanted = call.arguments["requestId"].as_i64().filter(|_| call.command == "cancel");
+        let stops = matches!(&*call.command, "pause" | "terminate" | "restart");
+        let mut queue = self.queue();
+        queue.waiting.push_back(call);
+        self.interrupt.raise(Interrupt::REQUEST | if stops { Interrupt::STOP } else { 0 });
+        self.changed.notify_all();
+        if let Some(seq) = unwanted
+            && (queue.current == unwanted || queue.waiting.iter().any(|it| it.seq == seq))
+        {
+            queue.cancelled.push(seq);
+            for _ in 0..NUDGES {
+                if queue.current != unwanted {
+                    break;
+                }
+                self.interrupt.raise(Interrupt::STOP);
+                let waited = self.changed.wait_timeout(queue, NUDGE);
+                queue = waited.unwrap_or_else(PoisonError::into_inner).0;
+            }
+        }
+    }
+
+    /// Lets the session finish what it was asked and end the program. Failing that, ends the process.
+    pub fn close(&self) -> ! {
+        self.queue().is_closed = true;
+        self.changed.notify_all();
+        for _ in 0..NUDGES {
+            thread::sleep(NUDGE);
+            self.interrupt.raise(Interrupt::STOP | Interrupt::REQUEST);
+        }
+        process::exit(self.status())
+    }
+
+    /// The next request, or `None` once the client has left.
+    pub fn wait(&self) -> Option<Call> {
+        let waited =
+            self.changed.wait_while(self.queue(), |it| it.waiting.is_empty() && !it.is_closed);
+        drop(waited);
+        self.take(|_| true)
+    }
+
+    /// The next request, if it has come and is `wanted`.
+    pub fn take(&self, wanted: impl FnOnce(&Call) -> bool) -> Option<Call> {
+        let mut queue = self.queue();
+        let call = queue.waiting.pop_front_if(|call| wanted(call))?;
+        queue.current = Some(call.seq);
+        if queue.waiting.is_empty() {
+            self.interrupt.take(Interrupt::REQUEST);
+        }
+        Some(call)
+    }
+
+    /// The requests to pause that are waiting.
+    pub fn take_pauses(&self) -> VecDeque<Call> {
+        let mut queue = self.queue();
+        let pauses;
+        (pauses, queue.waiting) = queue.waiting.drain(..).partition(|it| it.command == "pause");
+        pauses
+    }
+
+    pub fn is_cancelled(&self, call: &Call) -> bool {
+        self.queue().cancelled.contains(&call.seq)
+    }
+
+    /// After this a request can no longer be cancelled. Gives whether it was.
+    pub fn finish(&self, call: &Call) -> bool {
+        let mut queue = self.queue();
+        queue.current = queue.current.filter(|&seq| seq != call.seq);
+        let was_cancelled = queue.cancelled.extract_if(.., |seq| *seq == call.seq).count() > 0;
+        if was_cancelled {
+            self.changed.notify_all();
+        }
+        was_cancelled
+    }
+
+    pub fn status(&self) -> i32 {
+        self.queue().status
+    }
+
+    fn queue(&self) -> MutexGuard<'_, Queue> {
+        self.queue.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

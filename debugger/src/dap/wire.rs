@@ -1,0 +1,201 @@
+//! Messages as bytes: a `Content-Length` header, an empty line, and that many bytes of JSON.
+//!
+//! Invariant: standard output carries these and nothing else.
+
+use std::io::{self, BufRead, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value as Json, json};
+
+const LONGEST_HEADER_LINE: u64 = 1 << 10;
+const LONGEST_MESSAGE: u64 = 16 << 20;
+/// A longer write of the program's is sent as several events.
+const LONGEST_OUTPUT: usize = 64 << 10;
+
+/// A request from the client.
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub seq: i64,
+    pub command: String,
+    pub arguments: Json,
+    /// Set for a message that is framed well, but is no request.
+    pub flaw: Option<String>,
+}
+
+/// Why a request gets an error response.
+pub enum Failure {
+    Cancelled,
+    NotStopped,
+    Because(String),
+}
+
+impl<T: Into<String>> From<T> for Failure {
+    fn from(text: T) -> Failure {
+        Failure::Because(text.into())
+    }
+}
+
+pub type Answer = Result<Json, Failure>;
+
+impl Call {
+    /// `None` for a response or an event, of which we expect none.
+    fn parse(bytes: &[u8]) -> Option<Call> {
+        let (mut message, mut flaw) = match serde_json::from_slice::<Json>(bytes) {
+            Ok(message) => (message, None),
+            Err(error) => (Json::Null, Some(format!("the message is not JSON: {error}"))),
+        };
+        let (seq, command) = (message["seq"].as_i64(), message["command"].as_str());
+        match message["type"].as_str() {
+            Some("response" | "event") => return None,
+            Some("request") if seq.is_some() && command.is_some() => {}
+            _ => flaw = flaw.or(Some("a request needs a `type`, a `seq` and a `command`".into())),
+        }
+        let command = command.unwrap_or_default().into();
+        let arguments = message.get_mut("arguments").map(Json::take).filter(|it| !it.is_null());
+        Some(Call {
+            seq: seq.unwrap_or(0),
+            command,
+            arguments: arguments.unwrap_or(json!({})),
+            flaw,
+        })
+    }
+
+    /// Such a request stops the program, and is served in place of announcing that stop.
+    pub fn ends_run(&self) -> bool {
+        matches!(&*self.command, "disconnect" | "terminate" | "restart")
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> Result<T, Failure> {
+        T::deserialize(&self.arguments).map_err(|error| {
+            format!("the arguments of `{}` are wrong: {error}", self.command).into()
+        })
+    }
+}
+
+/// The next request, or `None` at the end of the input.
+///
+/// # Errors
+/// If the framing is broken. There is then no telling where the next message starts.
+pub fn read_call(input: &mut impl BufRead) -> io::Result<Option<Call>> {
+    while let Some(length) = read_header(input)? {
+        let mut body = Vec::new();
+        if (input.take(length).read_to_end(&mut body)? as u64) < length {
+            break;
+        }
+        if let Some(call) = Call::parse(&body) {
+            return Ok(Some(call));
+        }
+    }
+    Ok(None)
+}
+
+fn read_header(input: &mut impl BufRead) -> io::Result<Option<u64>> {
+    let mut length = None;
+    loop {
+        let mut line = Vec::new();
+        let count = input.take(LONGEST_HEADER_LINE).read_until(b'\n', &mut line)?;
+        if count as u64 == LONGEST_HEADER_LINE {
+            return Err(io::Error::other("a line of a header is too long"));
+        } else if !line.ends_with(b"\n") {
+            return Ok(None);
+        }
+        let line = String::from_utf8_lossy(&line);
+        match line.trim().split_once(':') {
+            Some((name, value)) if name.eq_ignore_ascii_case("Content-Length") => {
+                length = value.trim().parse().ok().filter(|&length| length <= LONGEST_MESSAGE);
+                if length.is_none() {
+                    let limit =
+                        format!("`Content-Length` must be a number up to {LONGEST_MESSAGE}");
+                    return Err(io::Error::other(limit));
+                }
+            }
+            Some(_) => {}
+            None if line.trim().is_empty() && length.is_some() => return Ok(length),
+            None => return Err(io::Error::other("a message must start with `Content-Length`")),
+        }
+    }
+}
+
+/// Our side of the conversation.
+pub struct Client {
+    seq: i64,
+    /// What a command in the console has said so far. It becomes the command's result, unless
+    /// something else is printed first.
+    pub held: String,
+    on_hang_up: Option<Box<dyn FnOnce()>>,
+}
+
+impl Client {
+    pub fn new(on_hang_up: impl FnOnce() + 'static) -> Client {
+        Client { seq: 0, held: String::new(), on_hang_up: Some(Box::new(on_hang_up)) }
+    }
+
+    pub fn respond(&mut self, call: &Call, answer: Answer) {
+        let mut message = json!({
+            "type": "response", "request_seq": call.seq, "command": call.command,
+            "success": answer.is_ok(),
+        });
+        match answer {
+            Ok(body) => message["body"] = body,
+            Err(failure) => {
+                let (short, text) = match &failure {
+                    Failure::Cancelled => ("cancelled", "the request was cancelled"),
+                    Failure::NotStopped => ("notStopped", "the program is not stopped"),
+                    Failure::Because(text) => (text.lines().next().unwrap_or_default(), &**text),
+                };
+                message["message"] = short.into();
+                message["body"] = json!({ "error": { "id": 1, "format": text } });
+            }
+        }
+        self.send(message);
+    }
+
+    pub fn event(&mut self, event: &str, body: Json) {
+        let mut message = json!({ "type": "event", "event": event });
+        message["body"] = body;
+        self.send(message);
+    }
+
+    pub fn output(&mut self, category: &str, mut text: &str) {
+        self.release();
+        while !text.is_empty() {
+            let (piece, rest) = text.split_at(text.floor_char_boundary(LONGEST_OUTPUT));
+            self.event("output", json!({ "category": category, "output": piece }));
+            text = rest;
+        }
+    }
+
+    /// Prints what has been held.
+    pub fn release(&mut self) {
+        if !self.held.is_empty() {
+            let held = std::mem::take(&mut self.held);
+            self.output("console", &held);
+        }
+    }
+
+    fn send(&mut self, mut message: Json) {
+        self.seq += 1;
+        message["seq"] = self.seq.into();
+        drop_nulls(&mut message);
+        let body = message.to_string();
+        let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
+        let mut output = io::stdout().lock();
+        if output.write_all(framed.as_bytes()).and_then(|()| output.flush()).is_err()
+            && let Some(hang_up) = self.on_hang_up.take()
+        {
+            hang_up();
+        }
+    }
+}
+
+/// The protocol leaves out what has no value. Only a refused `dataId` is written as null.
+fn drop_nulls(json: &mut Json) {
+    match json {
+        Json::Array(elements) => elements.iter_mut().for_each(drop_nulls),
+        Json::Object(fields) => {
+            fields.retain(|name, value| !value.is_null() || name == "dataId");
+            fields.values_mut().for_each(drop_nulls);
+        }
+        _ => {}
+    }
+}

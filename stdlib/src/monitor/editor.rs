@@ -1,0 +1,193 @@
+//! What an editor asks of a `std.debug` session, and what it is answered.
+//!
+//! The types here mirror those of `std/debug/editor*.cove`, which document them.
+
+use super::front_end::{FrameView, Location, front_end, to_json};
+use super::sources::{SpanWords, functions_in};
+use cove_lang::Program;
+use cove_lang::hir::{Callee, Expr, ExprKind, Part};
+use cove_lang::source::Span;
+use cove_vm::native::Value;
+use cove_vm::primitives;
+use serde::{Deserialize, Serialize};
+
+primitives! { EDITOR, call;
+    "std.debug.answer"(result: Value) { front_end(call)?.borrow_mut().answer(to_json(call.layouts, result)) }
+    "std.debug.callsAround"(span: SpanWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        span.span().and_then(|span| calls_around(program, span)).unwrap_or_default()
+    }
+}
+
+/// Each is a `std.debug.CallSite`.
+fn calls_around(program: &mut Program, span: Span) -> Option<Vec<(String, SpanWords)>> {
+    let holds = |&id: &_| program.defs.functions[id].span.contains(span);
+    let function = functions_in(program, span.source).into_iter().find(holds)?;
+    let body = program.body(function, program.version()).ok()?;
+    let mut around = Vec::new();
+    for root in body.lambdas.iter().map(|(_, lambda)| &lambda.block).chain([&body.block]) {
+        Part::Block(root).walk(&mut |part| {
+            let Part::Block(block) = part else { return };
+            around.extend(
+                block.statements.iter().filter(|it| program.current_span(it.span).contains(span)),
+            );
+        });
+    }
+    let statement = around.into_iter().min_by_key(|it| it.span.end - it.span.start)?;
+    let mut calls = Vec::new();
+    gather_calls(program, &statement.value, &mut calls);
+    Some(calls)
+}
+
+/// A block has statements of its own, and the library's code is stepped over.
+fn gather_calls(program: &Program, expr: &Expr, calls: &mut Vec<(String, SpanWords)>) {
+    expr.parts(&mut |part| match part {
+        Part::Expr(inner) => gather_calls(program, inner, calls),
+        Part::Block(_) => {}
+    });
+    let name = match &expr.kind {
+        ExprKind::Call(Callee::Value(value), _) => program.sources.text(value.span).to_string(),
+        &ExprKind::Call(Callee::Function(id, _), _) => {
+            if super::is_library(&program.sources[program.defs.functions[id].span.source]) {
+                return;
+            }
+            program.function_name(id)
+        }
+        _ => return,
+    };
+    calls.push((name, program.current_span(expr.span).into()));
+}
+
+/// Names a frame, a value or a call until the next stop.
+pub type Handle = i64;
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Question {
+    Begin(bool),
+    Check(Handle),
+    Select(i64),
+    Move(String),
+    Enter(Handle),
+    RestartFrame(Handle),
+    Run(Option<Handle>, String),
+    Complete(Option<Handle>, String),
+    Policies,
+    Tasks,
+    Stack(i64, Page),
+    Scope(Handle),
+    Calls(Handle),
+    Trouble,
+    Instructions(i64, i64, i64),
+    Children(Handle, Page, Option<bool>),
+    Evaluate(Option<Handle>, String, Purpose),
+    Assign(Name, String),
+    Watchable(Name),
+    SetBreakpoints(String, Vec<Wish>),
+    Statements(String, u32, u32),
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Page {
+    pub from: u32,
+    pub count: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Purpose {
+    Glance,
+    Whole,
+    Entered,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Name {
+    Child(Handle, String),
+    Written(Option<Handle>, String),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Address {
+    pub frame: Option<Handle>,
+    pub place: String,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Wish {
+    pub site: Site,
+    pub condition: String,
+    pub hits: String,
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Site {
+    At(String),
+    Change(Address),
+    Instruction(i64, i64),
+    Errors,
+    Host(String),
+}
+
+/// An `Error`.
+#[derive(Debug, Deserialize)]
+pub struct Refusal {
+    pub message: String,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyView {
+    pub name: String,
+    pub usage: String,
+    pub doc: String,
+    pub takes_arguments: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskState {
+    pub id: i64,
+    pub waits_for: Option<String>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct StackView {
+    pub frames: Vec<StackEntry>,
+    pub total: i64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct StackEntry {
+    pub handle: Handle,
+    pub view: FrameView,
+    pub is_live: bool,
+    pub code: i64,
+    pub pc: i64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CallView {
+    pub handle: Handle,
+    pub name: String,
+    pub location: Location,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct InstructionView {
+    pub pc: i64,
+    pub text: String,
+    pub location: Location,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Item {
+    pub name: String,
+    pub text: String,
+    pub type_name: String,
+    pub place: String,
+    pub handle: Handle,
+    pub elements: i64,
+    pub is_shadowed: bool,
+}
