@@ -56,8 +56,12 @@ impl Builder<'_> {
         match callee {
             Callee::Value(closure) => self.call_value(closure, &args, ty, dest),
             Callee::Function(function, type_args) => {
-                let type_args = type_args.iter().map(|&ty| self.ty(ty)).collect();
-                let (function, type_args) = self.program.implementation(*function, type_args);
+                let named: Vec<_> = type_args.iter().map(|&ty| self.ty(ty)).collect();
+                let (own, type_args) = self.program.implementation(*function, named.clone());
+                if own != *function && args.iter().any(|arg| matches!(arg, Arg::Default)) {
+                    self.fill_defaults(*function, &named, &mut args);
+                }
+                let function = own;
                 // A conformance may take `self` where its trait has `var self`.
                 if let Some(&Arg::Var(receiver)) = args.first()
                     && self.program.has_receiver(function)
@@ -71,6 +75,18 @@ impl Builder<'_> {
                     Some(event) => self.call_builtin(function, type_args, args, dest, event),
                     None => self.invoke(function, type_args, &args, dest),
                 }
+            }
+        }
+    }
+
+    /// Evaluates the arguments of a trait's method with its defaults, which a conformance may lack.
+    fn fill_defaults(&mut self, method: FunctionId, type_args: &[Type], args: &mut [Arg]) {
+        let instance = self.program.instance_of(method, type_args);
+        let parameters = self.program.parameters(method, type_args);
+        let places = self.arguments(Some(instance), &parameters, args, args.len()).places;
+        for (arg, place) in args.iter_mut().zip(places) {
+            if !matches!(arg, Arg::Var(_)) {
+                *arg = Arg::Place(place);
             }
         }
     }
