@@ -15,6 +15,7 @@
 //! `// @name` labels its line. In a command `@name` stands for `file:line`, so `@name:7` is a column.
 //! `//= TITLE` begins a dialogue, which launches the program afresh. `//> COMMAND => A; B` is one step
 //! with what is expected of it, and a line of `//> => C` expects more of the step before, or of the launch.
+//! A command that starts with `:` is typed at a console, even where there is a request for it.
 //!
 //! Within a dialogue, `// load: FILE`, `// allow: NAMES` and `// args: WORDS` adjust the launch.
 //! `// flags: WORDS` does so for the terminal alone, and implies `// terminal only`.
@@ -152,7 +153,11 @@ pub fn read(path: &Path) -> Vec<Dialogue> {
         };
         let (command, expected) = text.split_once(" => ").unwrap_or((&text, ""));
         if !command.trim().is_empty() {
-            dialogue.steps.push(step(command.trim(), Action::of(command.trim())));
+            let command = command.trim();
+            dialogue.steps.push(match command.strip_prefix(':') {
+                Some(typed) => step(typed, Action::Command),
+                None => step(command, Action::of(command)),
+            });
         }
         let parse =
             |text| Expectation::parse(text).unwrap_or_else(|| panic!("{origin}: `{text}`?"));

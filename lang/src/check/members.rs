@@ -7,7 +7,7 @@ use crate::defs::{FunctionId, Origin, TraitId, TypeDefId};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Argument, Expr, ExprKind};
 use crate::source::Span;
-use crate::syntax::ast::Ident;
+use crate::syntax::ast::{self, Ident};
 use crate::types::{Builtin, Type, TypeKind};
 
 impl Checker<'_> {
@@ -90,6 +90,9 @@ impl Checker<'_> {
     /// A method or an associated function.
     pub(super) fn method(&self, ty: Type, name: &str) -> Option<FunctionId> {
         match self.kind(ty) {
+            TypeKind::Named(id, _) if name == ast::INDEXING => {
+                Builtin::of(*id).and(self.program.defs.types[*id].functions.get("indexed").copied())
+            }
             TypeKind::Named(id, _) => self.program.member(self.module, *id, name),
             _ => self.trait_methods(ty).find(|&id| &*self.program.defs.functions[id].name == name),
         }

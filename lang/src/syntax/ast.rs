@@ -261,6 +261,9 @@ pub struct Call {
     pub trailing: Option<Expr>,
 }
 
+/// The name of the method that a debugger's `a[i]` calls.
+pub const INDEXING: &str = "[]";
+
 #[derive(Clone, Debug)]
 pub struct Argument {
     pub label: Option<Ident>,

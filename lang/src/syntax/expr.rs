@@ -157,6 +157,7 @@ impl Parser<'_> {
                 }
                 _ if self.at_line_end() => return Ok(expr),
                 Kind::OpenParen => self.call(expr, Vec::new())?,
+                Kind::OpenBracket if self.at_index() => self.index(expr)?,
                 Kind::OpenBrace if is_named && self.at_trailing_closure() => {
                     self.call(expr, Vec::new())?
                 }
@@ -180,6 +181,19 @@ impl Parser<'_> {
             kind if kind.is_reserved() => Ok(self.word()),
             _ => self.ident(),
         }
+    }
+
+    fn at_index(&self) -> bool {
+        self.dialect == super::Dialect::Debugger && self.previous().end == self.token().start
+    }
+
+    fn index(&mut self, owner: Expr) -> Parsed<ExprKind> {
+        let method = Ident { name: INDEXING.into(), span: self.span() };
+        let argument =
+            |value: Expr| Argument { label: None, is_var: false, spread: false, span: value.span, value };
+        let args = self.list(BRACKETS, Self::expr)?.into_iter().map(argument).collect();
+        let callee = Expr { span: owner.span, kind: ExprKind::Member(Box::new(owner), method) };
+        Ok(ExprKind::Call(Box::new(Call { callee, type_args: Vec::new(), args, trailing: None })))
     }
 
     fn at_trailing_closure(&self) -> bool {

@@ -36,6 +36,8 @@ pub enum Dialect {
     User,
     /// A function may lack a body, and may be named by a reserved word.
     Library,
+    /// Text that is evaluated in a stopped frame may write an element as `a[i]`.
+    Debugger,
 }
 
 /// Parses a whole file.
@@ -57,7 +59,7 @@ pub fn parse_statements(
     text: &str,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> ast::Block {
-    let mut parser = Parser::new(source, text, Dialect::User);
+    let mut parser = Parser::new(source, text, Dialect::Debugger);
     let block = parser.loose_statements(None);
     diagnostics.extend(parser.into_errors());
     block
