@@ -35,7 +35,7 @@ impl Driver for Terminal {
             dialogue.steps[1..].iter().map(|it| it.command.clone() + "\n").collect();
         let output = finish(&mut command(&dialogue.directory, &words), &input);
 
-        let transcript = output.stdout.replace("(cove past) ", "(cove) ");
+        let transcript = output.stdout.replace("[past] (cove) ", "(cove) ");
         let mut answers = transcript.split("(cove) ");
         let mut launch = read(answers.next().unwrap_or_default());
         if transcript.is_empty() || output.stderr.contains("panicked") {

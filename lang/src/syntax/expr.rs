@@ -189,8 +189,13 @@ impl Parser<'_> {
 
     fn index(&mut self, owner: Expr) -> Parsed<ExprKind> {
         let method = Ident { name: INDEXING.into(), span: self.span() };
-        let argument =
-            |value: Expr| Argument { label: None, is_var: false, spread: false, span: value.span, value };
+        let argument = |value: Expr| Argument {
+            label: None,
+            is_var: false,
+            spread: false,
+            span: value.span,
+            value,
+        };
         let args = self.list(BRACKETS, Self::expr)?.into_iter().map(argument).collect();
         let callee = Expr { span: owner.span, kind: ExprKind::Member(Box::new(owner), method) };
         Ok(ExprKind::Call(Box::new(Call { callee, type_args: Vec::new(), args, trailing: None })))

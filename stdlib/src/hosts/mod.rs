@@ -26,6 +26,7 @@ use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
 
 pub use config::{Config, Console, Listener, MODULES, Stream};
 pub use console::{flush_console, take_unfinished_line, write_console};
+pub(crate) use operations::operation_names;
 
 use clock::Clock;
 use console::Output;

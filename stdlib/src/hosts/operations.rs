@@ -121,3 +121,8 @@ operations! {
     "database.Connection.close", Whole, Lasting,
         |hosts, connection: Handle| hosts.database.close(connection);
 }
+
+/// What programs call the operations.
+pub(crate) fn operation_names() -> impl Iterator<Item = &'static str> {
+    OPERATIONS.iter().filter_map(Declaration::public_name)
+}

@@ -40,6 +40,7 @@ primitives! { TARGETS, call;
         }
     }
 
+    "std.monitor.hostOperations"() { crate::hosts::operation_names().collect::<Vec<_>>() }
     "std.monitor.Target.output"(target: Target) { target.machine(call)?.output() }
     "std.monitor.Target.ending"(target: Target) {
         target.machine(call)?.outcome().map(|outcome| match outcome {

@@ -287,7 +287,8 @@ impl Machine {
     pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
         let (probe, tasks) = (&mut self.probe, &self.state.tasks);
         let (post, edition) = (&probe.charts.posts[id as usize], probe.masks.edition);
-        probe.is_displaced = false;
+        // An evaluation runs on top of another trap, which has yet to learn that it was displaced.
+        probe.is_displaced &= probe.is_evaluating;
         if let Some(certain) = &post.certain
             && post.surveyed == edition
             && !probe.is_evaluating
