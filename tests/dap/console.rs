@@ -35,7 +35,10 @@ export fn dither(var session: Session) {
 fn with_policies() -> Debugging {
     let mut it = Debugging::open(COUNTING);
     it.project.write("mine.cove", POLICIES);
-    it.launch(json!({ "program": "main.cove", "load": ["mine.cove"], "stopOnEntry": true }), |_| {});
+    it.launch(
+        json!({ "program": "main.cove", "load": ["mine.cove"], "stopOnEntry": true }),
+        |_| {},
+    );
     it.event("stopped");
     it
 }
@@ -64,7 +67,10 @@ fn a_command_that_stays_put_gives_what_it_says() {
 
     let id = it.break_at(json!([{ "line": 10 }]))[0]["id"].clone();
     it.evaluate("repl", ":delete").unwrap();
-    assert_eq!(it.event("breakpoint"), json!({ "reason": "removed", "breakpoint": { "id": id, "verified": false } }));
+    assert_eq!(
+        it.event("breakpoint"),
+        json!({ "reason": "removed", "breakpoint": { "id": id, "verified": false } })
+    );
 }
 
 #[test]
@@ -116,7 +122,9 @@ fn policies_are_listed_and_completed() {
     let mut it = with_policies();
     let policies = list(it.ok("policies", json!({})), "policies");
     assert_eq!(each(&policies, "usage"), json!(["dither", "finish", "next", "until-turn TURN"]));
-    let mut complete = |typed: &str| it.ok("completions", json!({ "text": typed, "column": typed.len() + 1 }))["targets"].take();
+    let mut complete = |typed: &str| {
+        it.ok("completions", json!({ "text": typed, "column": typed.len() + 1 }))["targets"].take()
+    };
     assert_eq!(complete(":until-t"), json!([{ "label": "until-turn", "start": 2, "length": 7 }]));
     assert_eq!(complete("squ"), json!([{ "label": "square", "start": 1, "length": 3 }]));
     assert_eq!(complete("unti"), json!([]));

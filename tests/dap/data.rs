@@ -31,9 +31,15 @@ fn a_value_can_be_set_and_references_then_show_it() {
     let mut it = Debugging::at(7, SHAPES);
     let points = it.locals()[0]["variablesReference"].clone();
     let second = it.children(&points)[1]["variablesReference"].clone();
-    let watched = json!({ "expression": "points[1]", "context": "watch", "frameId": it.top()["id"] });
+    let watched =
+        json!({ "expression": "points[1]", "context": "watch", "frameId": it.top()["id"] });
     let watched = it.ok("evaluate", watched)["variablesReference"].take();
-    let mut set = |value| it.request("setVariable", json!({ "variablesReference": second, "name": "x", "value": value }));
+    let mut set = |value| {
+        it.request(
+            "setVariable",
+            json!({ "variablesReference": second, "name": "x", "value": value }),
+        )
+    };
     assert_eq!(set("n * 10").unwrap()["value"], "20");
     assert!(set("\"text\"").unwrap_err().contains("Int"));
     assert_eq!(it.events(), ["invalidated"]);
@@ -42,7 +48,13 @@ fn a_value_can_be_set_and_references_then_show_it() {
     }
     let top = it.top();
     let scope = it.scope(&top);
-    assert!(it.request("setVariable", json!({ "variablesReference": scope, "name": "n#2", "value": "0" })).is_err());
+    assert!(
+        it.request(
+            "setVariable",
+            json!({ "variablesReference": scope, "name": "n#2", "value": "0" })
+        )
+        .is_err()
+    );
     it.ok("setVariable", json!({ "variablesReference": scope, "name": "n", "value": "5" }));
     assert_eq!(it.value("n"), "5");
 }
@@ -58,8 +70,13 @@ fn a_reference_from_an_earlier_stop_or_an_invented_one_is_refused() {
     it.locals();
     for id in old.into_iter().chain([0, -1, 9999, i64::MAX, i64::MIN].map(Json::from)) {
         let arguments = json!({ "frameId": id, "variablesReference": id, "expression": "1", "name": "n", "value": "1" });
-        for command in ["scopes", "variables", "evaluate", "setVariable", "restartFrame", "stepInTargets"] {
-            assert!(it.request(command, arguments.clone()).unwrap_err().contains("current stop"), "{command} {id}");
+        for command in
+            ["scopes", "variables", "evaluate", "setVariable", "restartFrame", "stepInTargets"]
+        {
+            assert!(
+                it.request(command, arguments.clone()).unwrap_err().contains("current stop"),
+                "{command} {id}"
+            );
         }
     }
     let frame = it.top()["id"].clone();
@@ -75,10 +92,14 @@ fn large_values_are_cut_paged_and_copied_whole() {
     );
     let locals = it.locals();
     assert!(text(&locals[0]["value"]).ends_with("… (1000000 in all)]"));
-    assert!(text(&locals[1]["value"]).ends_with("… (10000000 bytes)") && text(&locals[1]["value"]).len() < 200);
+    assert!(
+        text(&locals[1]["value"]).ends_with("… (10000000 bytes)")
+            && text(&locals[1]["value"]).len() < 200
+    );
     let big = &locals[0]["variablesReference"];
     let mut page = |filter, start, count| {
-        let arguments = json!({ "variablesReference": big, "filter": filter, "start": start, "count": count });
+        let arguments =
+            json!({ "variablesReference": big, "filter": filter, "start": start, "count": count });
         each(&list(it.ok("variables", arguments), "variables"), "value")
     };
     assert_eq!(page("indexed", 999_998, 100), json!(["7", "8"]));
@@ -97,7 +118,10 @@ fn large_values_are_cut_paged_and_copied_whole() {
 
 #[test]
 fn a_value_that_reaches_itself_opens_for_ever() {
-    let mut it = Debugging::at(5, "struct Ring { next: Vector<Ring> }\nfn main() {\n  var ring = Ring(Vector.of())\n  ring.next.push(ring)\n  ()\n}\n");
+    let mut it = Debugging::at(
+        5,
+        "struct Ring { next: Vector<Ring> }\nfn main() {\n  var ring = Ring(Vector.of())\n  ring.next.push(ring)\n  ()\n}\n",
+    );
     let mut value = it.locals().remove(0);
     for _ in 0..300 {
         value = it.children(&value["variablesReference"]).remove(0);
@@ -107,23 +131,38 @@ fn a_value_that_reaches_itself_opens_for_ever() {
 
 #[test]
 fn a_deep_stack_is_paged() {
-    let mut it = Debugging::at(3, "fn down(n: Int) -> Int {\n  if n > 0 { return down(n - 1) + 1 }\n  0\n}\nfn main() {\n  let _depth = down(49_998)\n}\n");
+    let mut it = Debugging::at(
+        3,
+        "fn down(n: Int) -> Int {\n  if n > 0 { return down(n - 1) + 1 }\n  0\n}\nfn main() {\n  let _depth = down(49_998)\n}\n",
+    );
     let all = it.ok("stackTrace", json!({ "threadId": 1 }));
     assert_eq!((all["totalFrames"].clone(), list(all, "stackFrames").len()), (json!(50_000), 200));
-    let last = list(it.ok("stackTrace", json!({ "threadId": 1, "startFrame": 49_998, "levels": 20 })), "stackFrames");
+    let last = list(
+        it.ok("stackTrace", json!({ "threadId": 1, "startFrame": 49_998, "levels": 20 })),
+        "stackFrames",
+    );
     assert_eq!(each(&last, "name"), json!(["main.down", "main.main"]));
-    assert_eq!(it.ok("evaluate", json!({ "expression": "n", "frameId": last[0]["id"] }))["result"], "49998");
+    assert_eq!(
+        it.ok("evaluate", json!({ "expression": "n", "frameId": last[0]["id"] }))["result"],
+        "49998"
+    );
 }
 
 #[test]
 fn tasks_are_threads_whose_stacks_go_on_to_their_spawners() {
-    let mut it = Debugging::at(2, "fn work(n: Int) -> Int {\n  n + 1\n}\nfn main() {\n  scope tasks {\n    let job = tasks.spawn { work(1) }\n    let _sum = await job\n  }\n}\n");
+    let mut it = Debugging::at(
+        2,
+        "fn work(n: Int) -> Int {\n  n + 1\n}\nfn main() {\n  scope tasks {\n    let job = tasks.spawn { work(1) }\n    let _sum = await job\n  }\n}\n",
+    );
     let threads = list(it.ok("threads", json!({})), "threads");
     assert_eq!(each(&threads, "name"), json!(["main (waits for task 2)", "task 2"]));
     assert_eq!(it.top()["line"], 7);
     let frames = it.frames(2);
     assert_eq!(each(&frames, "line"), json!([2, 6, 6]));
-    assert_eq!(json!([frames[2]["name"], frames[2]["canRestart"]]), json!(["main.main (spawned task 2)", false]));
+    assert_eq!(
+        json!([frames[2]["name"], frames[2]["canRestart"]]),
+        json!(["main.main (spawned task 2)", false])
+    );
     assert_eq!(it.ok("scopes", json!({ "frameId": frames[2]["id"] }))["scopes"], json!([]));
 }
 
@@ -132,7 +171,10 @@ fn a_step_enters_the_chosen_call_and_shows_what_it_returns() {
     let mut it = Debugging::at(8, COUNTING);
     let frame = json!({ "frameId": it.top()["id"] });
     let targets = list(it.ok("stepInTargets", frame), "targets");
-    assert_eq!(json!([each(&targets, "label"), each(&targets, "column")]), json!([["main.square", "main.square"], [14, 26]]));
+    assert_eq!(
+        json!([each(&targets, "label"), each(&targets, "column")]),
+        json!([["main.square", "main.square"], [14, 26]])
+    );
     it.ok("stepIn", json!({ "threadId": 1, "targetId": targets[1]["id"] }));
     it.event("stopped");
     assert_eq!(it.value("n"), "10");
@@ -148,11 +190,17 @@ fn a_step_enters_the_chosen_call_and_shows_what_it_returns() {
 
 #[test]
 fn the_library_is_fetched_from_the_adapter() {
-    let mut it = Debugging::entering("fn main() {\n  let _all = [1].map(fn(n) {\n    n + 1\n  })\n}\n");
+    let mut it =
+        Debugging::entering("fn main() {\n  let _all = [1].map(fn(n) {\n    n + 1\n  })\n}\n");
     it.go("stepIn");
     let library = it.frames(1).remove(1);
-    assert_eq!(json!([library["presentationHint"], library["source"]["path"]]), json!(["subtle", null]));
-    let content = it.ok("source", json!({ "source": library["source"], "sourceReference": 0 }))["content"].take();
+    assert_eq!(
+        json!([library["presentationHint"], library["source"]["path"]]),
+        json!(["subtle", null])
+    );
+    let content =
+        it.ok("source", json!({ "source": library["source"], "sourceReference": 0 }))["content"]
+            .take();
     let line = text(&content).lines().nth(library["line"].as_u64().unwrap() as usize - 1).unwrap();
     assert!(line.contains("transform("), "{line}");
 }

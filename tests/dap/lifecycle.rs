@@ -65,7 +65,10 @@ fn a_run_gets_its_directory_arguments_and_grants() {
     let manifest = "[run.go]\nentry = \"app.main\"\nallow = [\"console\"]\n";
     let project = Project::new(&[("a/cove.toml", manifest), ("a/app/main.cove", source)]);
     let mut editor = Editor::start(project.root());
-    editor.launch(json!({ "program": "go", "cwd": "a", "args": ["x y"], "allow": ["process"] }), |_| {});
+    editor.launch(
+        json!({ "program": "go", "cwd": "a", "args": ["x y"], "allow": ["process"] }),
+        |_| {},
+    );
     assert_eq!(editor.event("exited")["exitCode"], 3);
     assert_eq!(editor.printed, "[x y]\n");
 }
@@ -88,7 +91,9 @@ fn a_schedule_seed_gives_the_run_that_the_command_line_gives() {
 
 #[test]
 fn a_failed_test_stops_once_at_its_assertion() {
-    let mut it = Debugging::open("test fn sums() -> Result<Unit, Error> {\n  assertEqual(1 + 1, 3)?\n  Ok(())\n}\n");
+    let mut it = Debugging::open(
+        "test fn sums() -> Result<Unit, Error> {\n  assertEqual(1 + 1, 3)?\n  Ok(())\n}\n",
+    );
     it.launch(json!({ "program": "main.cove", "test": "sums" }), |_| {});
     it.event("stopped");
     assert_eq!(it.top()["line"], 2);
@@ -98,15 +103,22 @@ fn a_failed_test_stops_once_at_its_assertion() {
 
 #[test]
 fn without_debugging_nothing_stops() {
-    let mut it = Debugging::open("use console.println\nfn main() {\n  println(\"in\")\n  let none = 0\n  let _x = 1 / none\n}\n");
+    let mut it = Debugging::open(
+        "use console.println\nfn main() {\n  println(\"in\")\n  let none = 0\n  let _x = 1 / none\n}\n",
+    );
     let source = it.source();
     it.launch(json!({ "program": "main.cove", "noDebug": true, "stopOnEntry": true }), |editor| {
-        let set = editor.ok("setBreakpoints", json!({ "source": source, "breakpoints": [{ "line": 3 }] }));
+        let set = editor
+            .ok("setBreakpoints", json!({ "source": source, "breakpoints": [{ "line": 3 }] }));
         assert_eq!(set["breakpoints"][0]["verified"], false);
     });
     assert_eq!(it.arrival(), None);
     assert_eq!(it.event("exited")["exitCode"], 1);
-    assert!(it.printed.starts_with("in\n") && it.printed.contains("main.cove:5:"), "{}", it.printed);
+    assert!(
+        it.printed.starts_with("in\n") && it.printed.contains("main.cove:5:"),
+        "{}",
+        it.printed
+    );
 }
 
 fn running(source: &str) -> Debugging {
@@ -120,7 +132,10 @@ fn running(source: &str) -> Debugging {
 fn requests_are_served_while_the_program_runs() {
     let mut it = running(ENDLESS);
     assert_eq!(it.ok("threads", json!({}))["threads"], json!([{ "id": 1, "name": "main" }]));
-    assert_eq!(it.request("stackTrace", json!({ "threadId": 1 })).unwrap_err(), "the program is not stopped");
+    assert_eq!(
+        it.request("stackTrace", json!({ "threadId": 1 })).unwrap_err(),
+        "the program is not stopped"
+    );
     assert_eq!(it.events(), [""; 0]);
     let id = it.break_at(json!([{ "line": 5 }]))[0]["id"].clone();
     assert_eq!(it.event("stopped")["hitBreakpointIds"], json!([id]));

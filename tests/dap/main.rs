@@ -112,7 +112,8 @@ impl Debugging {
     }
 
     fn evaluate(&mut self, context: &str, expression: &str) -> Result<String, String> {
-        let arguments = json!({ "expression": expression, "context": context, "frameId": self.top()["id"] });
+        let arguments =
+            json!({ "expression": expression, "context": context, "frameId": self.top()["id"] });
         self.request("evaluate", arguments).map(|body| text(&body["result"]).into())
     }
 

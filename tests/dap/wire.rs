@@ -33,8 +33,11 @@ fn a_message_may_be_split_anywhere_even_inside_a_character() {
 #[test]
 fn several_messages_may_come_at_once_and_headers_may_vary() {
     let mut it = Debugging::entering(COUNTING);
-    let [(first, one), (second, two)] = ["1", "2"].map(|n| it.compose("evaluate", json!({ "expression": n })));
-    let two = String::from_utf8(two).unwrap().replace("Content-Length", "Content-Type: x\r\ncontent-length");
+    let [(first, one), (second, two)] =
+        ["1", "2"].map(|n| it.compose("evaluate", json!({ "expression": n })));
+    let two = String::from_utf8(two)
+        .unwrap()
+        .replace("Content-Length", "Content-Type: x\r\ncontent-length");
     it.write(&[one, two.into()].concat());
     assert_eq!([first, second].map(|seq| it.outcome(seq).unwrap()["result"].take()), ["1", "2"]);
 }
@@ -61,7 +64,8 @@ fn a_malformed_request_gets_an_error_and_the_session_goes_on() {
 #[test]
 fn requests_before_a_launch_are_refused() {
     let mut it = Debugging::open(COUNTING);
-    for command in ["continue", "pause", "configurationDone", "setFunctionBreakpoints", "policies"] {
+    for command in ["continue", "pause", "configurationDone", "setFunctionBreakpoints", "policies"]
+    {
         assert_eq!(it.request(command, json!({})).unwrap_err(), "no program is being debugged");
     }
     assert_eq!(it.ok("threads", json!(null))["threads"], json!([]));
@@ -70,7 +74,9 @@ fn requests_before_a_launch_are_refused() {
 #[test]
 fn broken_framing_ends_the_process() {
     let long = "x".repeat(2000);
-    for header in ["Content-Length: 99999999999\r\n\r\n", "Content-Length: -1\r\n\r\n", "hello\n", &long] {
+    for header in
+        ["Content-Length: 99999999999\r\n\r\n", "Content-Length: -1\r\n\r\n", "hello\n", &long]
+    {
         let mut it = Debugging::entering(COUNTING);
         it.write(header.as_bytes());
         assert_eq!(it.status(), 1);
@@ -82,7 +88,9 @@ fn damaged_bytes_never_crash_or_hang_it() {
     for seed in 0..40 {
         let (mut it, mut random) = (Debugging::open(COUNTING), Random(seed));
         let commands = ["threads", "initialize", "evaluate", "cancel", "scopes"];
-        let mut bytes = commands.map(|name| it.compose(name, json!({ "frameId": 1, "expression": "é" })).1).concat();
+        let mut bytes = commands
+            .map(|name| it.compose(name, json!({ "frameId": 1, "expression": "é" })).1)
+            .concat();
         for _ in 0..=random.below(4) {
             let at = random.below(bytes.len());
             match random.below(4) {
@@ -113,13 +121,30 @@ fn every_request_gets_a_response_whatever_its_arguments() {
         let (mut it, mut random) = (Debugging::at(3, COUNTING), Random(seed));
         for _ in 0..150 {
             let mut arguments = json!({ "threadId": 1, "source": it.source() });
-            let newest = it.request("stackTrace", arguments.clone()).map(|it| it["stackFrames"][0]["id"].as_i64());
+            let newest = it
+                .request("stackTrace", arguments.clone())
+                .map(|it| it["stackFrames"][0]["id"].as_i64());
             let newest = newest.ok().flatten().unwrap_or(0);
             for name in numbers.split_whitespace() {
-                arguments[name] = (*random.pick(&[0, 1, 3, 8, newest, newest, newest + 1, i32::MAX.into()])).into();
+                arguments[name] =
+                    (*random.pick(&[0, 1, 3, 8, newest, newest, newest + 1, i32::MAX.into()]))
+                        .into();
             }
             for name in texts.split_whitespace() {
-                let choices = ["", "n", "total", "n > 1", "😀", "{", ":", ":up", "% 0", "0x100000000", "n[", "1:n"];
+                let choices = [
+                    "",
+                    "n",
+                    "total",
+                    "n > 1",
+                    "😀",
+                    "{",
+                    ":",
+                    ":up",
+                    "% 0",
+                    "0x100000000",
+                    "n[",
+                    "1:n",
+                ];
                 arguments[name] = (*random.pick(&choices)).into();
             }
             arguments["breakpoints"] = json!([arguments]);

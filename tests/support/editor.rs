@@ -1,7 +1,8 @@
 //! A client of the Debug Adapter Protocol. It checks every message of `cove dap` as it reads it.
 
 use std::collections::VecDeque;
-use std::io::{BufRead, BufReader, Write};
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -13,6 +14,8 @@ use super::{TIMEOUT, command, protocol};
 
 pub struct Editor {
     child: Child,
+    /// The adapter's standard error, which is shown if a test fails.
+    errors: File,
     incoming: Receiver<Json>,
     /// What has come, and has not been asked for yet.
     pub unread: VecDeque<Json>,
@@ -45,6 +48,8 @@ fn read_message(input: &mut impl BufRead) -> Option<Json> {
 impl Editor {
     /// Starts an adapter, and says nothing to it.
     pub fn spawn(adapter: &mut Command) -> Editor {
+        let errors = tempfile::tempfile().unwrap();
+        adapter.stderr(errors.try_clone().unwrap());
         let mut child = adapter.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (mut output, (sender, incoming)) =
             (BufReader::new(child.stdout.take().unwrap()), channel());
@@ -52,7 +57,7 @@ impl Editor {
             std::iter::from_fn(|| read_message(&mut output)).try_for_each(|it| sender.send(it))
         });
         let (unread, printed) = Default::default();
-        Editor { child, incoming, unread, printed, is_strict: true, sent: 0, received: 0 }
+        Editor { child, errors, incoming, unread, printed, is_strict: true, sent: 0, received: 0 }
     }
 
     /// Starts `cove dap`, and initializes it.
@@ -190,6 +195,9 @@ impl Drop for Editor {
     fn drop(&mut self) {
         _ = self.child.kill();
         _ = self.child.wait();
+        if std::thread::panicking() && self.errors.rewind().is_ok() {
+            eprint!("{}", std::io::read_to_string(&self.errors).unwrap_or_default());
+        }
     }
 }
 

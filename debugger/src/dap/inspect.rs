@@ -213,7 +213,9 @@ impl Adapter {
             Reason::Fault | Reason::Failure => "unhandled",
             Reason::Breakpoint(number) if is_caught(number) => "always",
             _ => {
-                return Err("the program has not stopped at a fault, an error or a host call".into());
+                return Err(
+                    "the program has not stopped at a fault, an error or a host call".into()
+                );
             }
         };
         self.relay(call, Question::Trouble, move |_, message: Option<String>| {

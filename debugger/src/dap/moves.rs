@@ -42,7 +42,8 @@ impl Adapter {
     /// All tasks go on, so it does not matter which of them the client names.
     pub fn resume(&mut self, call: &Call, command: &str) -> Result<(), Failure> {
         self.needs_stop()?;
-        self.grant(call, json!({ "allThreadsContinued": true }))?;
+        let body = (call.command == "continue").then(|| json!({ "allThreadsContinued": true }));
+        self.grant(call, body.into())?;
         self.set_off(Question::Move(command.into()), "step");
         Ok(())
     }
