@@ -2,11 +2,12 @@
 //!
 //! A frame that is suspended in a call stands at that call, not after it.
 
-use super::{Place, Variable};
+use super::{Place, Stop, Variable};
 use crate::Machine;
 use crate::fault::Step;
 use crate::tasks::{Activation, Origin, Phase, Task, Wait};
 use cove_lang::defs::Version;
+use cove_lang::event::Event;
 use cove_lang::ir::{
     Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, Visibility,
 };
@@ -112,31 +113,50 @@ impl Machine {
     }
 
     fn frames_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = Frame> + 'a {
+        let is_here =
+            self.probe.is_stopped && task.number == self.current_task() && !self.is_evaluating();
+        let Stop { event, site, .. } = self.probe.stop;
+        self.frames_from(task, is_here.then(|| self.position_of(event, site)).flatten())
+    }
+
+    /// Where an event of the current task is, unless that is at the instruction about to run.
+    fn position_of(&self, event: Event, site: Option<u32>) -> Option<Position> {
+        let task = &self.state.tasks.current;
+        // The scheduler raises these once their instruction is over.
+        let is_late = matches!(event, Event::Spawn | Event::Cancel) && task.is_running();
+        let id = if is_late { task.edge.from } else { task.activations().next()?.id() };
+        let (index, pc) = self.code.locate(id);
+        let code = &self.code.loaded[index as usize].code;
+        let at_site = site.map(|site| code.sites[site as usize].position);
+        at_site.or(is_late.then(|| code.positions[pc as usize]))
+    }
+
+    fn frames_from<'a>(
+        &'a self,
+        task: &'a Task,
+        top: Option<Position>,
+    ) -> impl Iterator<Item = Frame> + 'a {
         let gone = match &task.phase {
             Phase::Unwinding(progress) => progress.announced.saturating_sub(1),
             _ => 0,
         };
-        let is_here =
-            self.probe.is_stopped && task.number == self.current_task() && !self.is_evaluating();
-        let site = self.probe.stop.site.filter(|_| is_here);
         let calls = move |at: Activation| {
-            self.calls_at(task.number, at.id(), Some(at), site.filter(|_| at.frame == task.frame))
+            self.calls_at(task.number, at.id(), Some(at), top.filter(|_| at.frame == task.frame))
         };
         task.activations().flat_map(calls).skip(gone)
     }
 
-    /// The calls that one frame of a stack stands for, at a cell or at one of its sites.
+    /// The calls that one frame of a stack stands for, at a cell or at another position near it.
     fn calls_at(
         &self,
         task: u64,
         id: u32,
         at: Option<Activation>,
-        site: Option<u32>,
+        position: Option<Position>,
     ) -> impl Iterator<Item = Frame> {
         let (index, pc) = self.code.locate(id);
         let code = &*self.code.loaded[index as usize].code;
-        let innermost =
-            site.map_or(code.positions[pc as usize], |site| code.sites[site as usize].position);
+        let innermost = position.unwrap_or(code.positions[pc as usize]);
         std::iter::successors(Some(innermost), |&position| call_of(code, position).2).filter_map(
             move |position| {
                 let program = self.runtime.program.borrow();
@@ -166,9 +186,18 @@ impl Machine {
 
     /// With its depth. The machine is not at a stop.
     pub(super) fn place_of_top_frame(&self) -> (Place, u64) {
-        let Some(frame) = self.frames_of(&self.state.tasks.current).next() else {
-            return (Place::NOWHERE, 0);
-        };
+        self.place_of(self.frames_of(&self.state.tasks.current).next())
+    }
+
+    /// The same, for an event that the scheduler raises.
+    pub(super) fn place_of_event(&self, event: Event) -> (Place, u64) {
+        self.place_of(
+            self.frames_from(&self.state.tasks.current, self.position_of(event, None)).next(),
+        )
+    }
+
+    fn place_of(&self, frame: Option<Frame>) -> (Place, u64) {
+        let Some(frame) = frame else { return (Place::NOWHERE, 0) };
         let (code, position) = (
             &self.code.loaded[frame.code as usize].code,
             Position { span: frame.span, scope: frame.scope },

@@ -202,10 +202,9 @@ impl Machine {
             self.refresh_mask();
         }
         let (masks, task) = (&self.probe.masks, &self.state.tasks.current);
-        let is_awake = |it: &Clause| {
-            (it.task >= 0 || it.depth >= 0) && !it.is_dormant(task.number, task.depth)
-        };
-        if masks.has_dormant && masks.clauses.iter().any(is_awake)
+        // Even if its frame is not on top: a trap that another task has lifted set no `wake_below`.
+        let is_ours = |it: &Clause| it.task == task.number as i64;
+        if masks.has_dormant && masks.clauses.iter().any(is_ours)
             || task.depth < self.probe.wake_below
         {
             self.wake_dormant();

@@ -227,7 +227,7 @@ impl Machine {
     }
 
     fn stop_here(&self, event: Event, moment: u64, amount: u64) -> Stop {
-        let (place, depth) = self.place_of_top_frame();
+        let (place, depth) = self.place_of_event(event);
         Stop { event, moment, amount, place, depth, site: None }
     }
 
