@@ -13,7 +13,7 @@ use crate::source::{SourceId, Span};
 use crate::syntax::{ast, parse_entry};
 use crate::types::Type;
 use crate::{PackageSources, Program};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The functions that an edit moved without changing their text: from where, and to where.
 pub(crate) type Moves = BTreeMap<(SourceId, u32), (Span, Span)>;
@@ -106,7 +106,7 @@ impl Program {
 
     fn commit(&mut self, package: PackageId, resolved: Resolved, bodies: Bodies) -> Edit {
         let mut edit = Edit { warnings: resolved.diagnostics, ..Edit::default() };
-        let mut new_bodies = Vec::new();
+        let (mut new_bodies, mut superseded) = (Vec::new(), BTreeSet::new());
         for (id, body) in bodies {
             let current = self.bodies.get(&id).and_then(|bodies| bodies.last());
             let (Some(&old), Some((_, current))) = (resolved.kept.get(&id), current) else {
@@ -114,6 +114,7 @@ impl Program {
                 new_bodies.push((id, body));
                 continue;
             };
+            superseded.insert(old.source);
             let new = self.defs.functions[id].span;
             let has_same_text = self.sources.text(old) == self.sources.text(new);
             if has_same_text && old.source < new.source {
@@ -130,6 +131,7 @@ impl Program {
         if !edit.changed.is_empty() {
             self.version.0 += 1;
         }
+        self.superseded.extend(superseded.into_iter().map(|source| (self.version, source)));
         new_bodies.into_iter().for_each(|(id, body)| self.add_body(id, body));
         edit.replaced = self.callers(package, &resolved.replaced);
         edit
@@ -160,6 +162,12 @@ impl Program {
             });
         }
         callers.into_iter().collect()
+    }
+
+    /// The sources in which a function has been edited or moved away, oldest first, each with the
+    /// version that the program then came to have.
+    pub fn superseded(&self) -> &[(Version, SourceId)] {
+        &self.superseded
     }
 
     /// Whether a function has another body at `newer` than it has at `older`.

@@ -8,7 +8,7 @@ use crate::diagnostic::{Diagnostic, has_errors};
 use crate::edit::Moves;
 use crate::lower::Lowered;
 use crate::resolve::{Item, Names, PRELUDE};
-use crate::source::Sources;
+use crate::source::{SourceId, Sources};
 use crate::types::Types;
 use crate::{Library, hir, library};
 use hashbrown::HashMap;
@@ -24,6 +24,8 @@ pub struct Program {
     /// Each body that a function has had, oldest first, and the version that gave it.
     pub(crate) bodies: HashMap<FunctionId, Vec<(Version, Rc<hir::Body>)>>,
     pub(crate) moves: Moves,
+    /// See [`Program::superseded`].
+    pub(crate) superseded: Vec<(Version, SourceId)>,
     pub(crate) version: Version,
 }
 
@@ -39,6 +41,7 @@ impl Program {
             names: Names::default(),
             bodies: HashMap::new(),
             moves: Moves::new(),
+            superseded: Vec::new(),
             version: Version(0),
         };
         program.reserve_builtins();

@@ -15,9 +15,11 @@ use crate::dispatch::{self, Handler};
 use crate::host::Host;
 use crate::tasks::Edge;
 use cove_lang::Program;
+use cove_lang::defs::Version;
 use cove_lang::event::Event;
 use cove_lang::ir::{Code, Home, Position, SiteKind, Subject, SubjectWords};
 use cove_lang::source::SourceId;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// Stands for a detour among the bits of events.
@@ -33,6 +35,12 @@ pub(super) struct Charts {
     /// By cell id.
     posts: Vec<Post>,
     marks: Vec<Mark>,
+    /// The kinds that any code has marks of.
+    kinds: u64,
+    /// The code that has text from each source, so that an edit need not look at the rest.
+    by_source: BTreeSet<(SourceId, u32)>,
+    /// How much of [`Program::superseded`] has been taken into account, and for which version.
+    edits_seen: (usize, u32),
 }
 
 struct Chart {
@@ -113,6 +121,15 @@ impl Charts {
         std::mem::replace(&mut self.marks[mark as usize].is_spent, true)
     }
 
+    /// The code that may be affected by the edits since this was last asked, or by going to `version`.
+    fn touched_by_edits(&mut self, program: &Program, version: Version) -> BTreeSet<u32> {
+        let edits = program.superseded();
+        let (seen, before) = std::mem::replace(&mut self.edits_seen, (edits.len(), version.0));
+        let first = edits.partition_point(|(since, _)| since.0 <= version.0.min(before)).min(seen);
+        let users = |&(_, source): &(_, SourceId)| self.by_source.range((source, 0)..=(source, !0));
+        edits[first..].iter().flat_map(users).map(|&(_, code)| code).collect()
+    }
+
     fn draw(&mut self, program: &Program, host: &dyn Host, code: &Code, first_id: u32) {
         let (index, first_mark) = (self.charts.len() as u32, self.marks.len() as u32);
         let mark = |event: Event, pc, position: Position| Mark {
@@ -190,6 +207,12 @@ impl Charts {
                 chart.sources.push(mark.place.span.source);
             }
         }
+        self.kinds |= chart.kinds;
+        let positions = code.sites.iter().map(|site| &site.position).chain(&code.positions);
+        let mut sources: Vec<_> = positions.map(|it| it.span.source).collect();
+        sources.extend(&chart.sources);
+        sources.dedup();
+        self.by_source.extend(sources.into_iter().map(|source| (source, index)));
         self.charts.push(chart);
     }
 }
@@ -216,9 +239,13 @@ impl Machine {
 
     pub(super) fn arm(&mut self, clause: &Clause) {
         self.chart_new_code();
-        (0..self.code.loaded.len() as u32)
-            .filter(|&code| clause.depth < 0 || clause.code == code.into())
-            .for_each(|code| self.arm_in(code, clause));
+        let count = self.code.loaded.len() as i64;
+        let codes = match clause.depth {
+            _ if clause.kinds & self.probe.charts.kinds == 0 => 0..0,
+            ..0 => 0..count,
+            _ => clause.code.max(0)..count.min(clause.code.saturating_add(1)),
+        };
+        codes.for_each(|code| self.arm_in(code as u32, clause));
     }
 
     fn arm_in(&mut self, code: u32, clause: &Clause) {
@@ -255,7 +282,9 @@ impl Machine {
     pub(super) fn chart_version(&mut self) {
         self.chart_new_code();
         let program = self.runtime.program.borrow();
-        for number in 0..self.probe.charts.marks.len() {
+        let codes = self.probe.charts.touched_by_edits(&program, self.state.version);
+        let marks = |&code: &u32| self.probe.charts.charts[code as usize].marks.clone();
+        for number in codes.iter().flat_map(marks).map(|it| it as usize).collect::<Vec<_>>() {
             let mark = &mut self.probe.charts.marks[number];
             let Place { code: index, pc, .. } = mark.place;
             let code = &self.code.loaded[index as usize].code;
@@ -265,6 +294,7 @@ impl Machine {
             let sources = &mut self.probe.charts.charts[index as usize].sources;
             if !mark.is_hidden && !sources.contains(&mark.place.span.source) {
                 sources.push(mark.place.span.source);
+                self.probe.charts.by_source.insert((mark.place.span.source, index));
             }
             if let Some(&SiteKind::Detour { callee, .. }) = site.map(|site| &site.kind) {
                 let version = super::frames::call_of(code, position).1;
@@ -278,7 +308,9 @@ impl Machine {
         }
         drop(program);
         self.probe.masks.edition += 1;
-        self.probe.masks.clauses.clone().iter().for_each(|clause| self.arm(clause));
+        for clause in self.probe.masks.clauses.clone() {
+            codes.iter().for_each(|&code| self.arm_in(code, &clause));
+        }
     }
 
     /// Raises the events of an armed instruction, whose registers have been saved. Gives the handler
