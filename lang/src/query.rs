@@ -1,6 +1,6 @@
 //! What tools ask about a program: where it can stop, what completes a name, and what a name is.
 
-use crate::defs::{FunctionId, ModuleId, TraitId, TypeDefId, TypeShape};
+use crate::defs::{FunctionId, ModuleId, TraitId, TypeDefId, TypeShape, Version};
 use crate::hir::{LambdaId, Part};
 use crate::naming::angled;
 use crate::resolve::{Item, Qualifier};
@@ -52,7 +52,12 @@ impl Program {
     /// The statements of a function as it is now, those of its closures included, in source order.
     /// A loop is one of them, and each of its tests is a stop there.
     pub fn statements(&mut self, function: FunctionId) -> Vec<StatementPlace> {
-        let Ok(body) = self.body(function, self.version) else { return Vec::new() };
+        self.statements_at(function, self.version)
+    }
+
+    /// The same, for the function as it was at `version`.
+    pub fn statements_at(&mut self, function: FunctionId, version: Version) -> Vec<StatementPlace> {
+        let Ok(body) = self.body(function, version) else { return Vec::new() };
         let lambdas = body.lambdas.iter().map(|(id, lambda)| (Some(id), &lambda.block));
         let mut places = Vec::new();
         for (lambda, root) in std::iter::once((None, &body.block)).chain(lambdas) {

@@ -11,6 +11,9 @@ use super::editor::Editor;
 use super::screen::Screen;
 use crate::render::Painter;
 
+const LONG_ENTRY_BYTES: usize = 4_000;
+const CLOSERS: [char; 3] = [')', ']', '}'];
+
 pub enum Heard {
     /// A command, or all the lines of an entry.
     Text(String),
@@ -69,7 +72,7 @@ impl Lines {
         prompt: &str,
         dialect: Dialect,
     ) -> Result<Option<String>, String> {
-        let mut entry = String::new();
+        let (mut entry, mut open_brackets) = (String::new(), 0);
         screen.write(prompt);
         loop {
             let line = self.next()?;
@@ -94,11 +97,16 @@ impl Lines {
             if str::from_utf8(&line).is_err() {
                 screen.show(&Reply::Problem("this line is not UTF-8, so it is skipped".into()));
                 screen.write(prompt);
-                entry.clear();
+                (entry, open_brackets) = (String::new(), 0);
                 continue;
             }
             entry += text;
-            if !dialect.wants_more(&entry) {
+            open_brackets += text.matches(['(', '[', '{']).count() as isize;
+            open_brackets -= text.matches(CLOSERS).count() as isize;
+            // Parsing a long entry afresh after every line would take quadratic time.
+            let is_long = entry.len() > LONG_ENTRY_BYTES + text.len();
+            let may_end = !is_long || open_brackets <= 0 || text.starts_with(CLOSERS);
+            if may_end && !dialect.wants_more(&entry) {
                 return Ok(Some(entry));
             }
         }

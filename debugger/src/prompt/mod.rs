@@ -12,7 +12,6 @@ use std::rc::Rc;
 use cove_lang::syntax::{RESERVED_WORDS, is_incomplete};
 use cove_stdlib::hosts::Console;
 use cove_stdlib::monitor::front_end::{Debugger, Ending, FrontEnd, Prompt, Reason, Reply, Request};
-use cove_stdlib::package::Error;
 use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::PolicyOptions;
@@ -80,6 +79,10 @@ pub fn converse(
     let terminal = Rc::new(RefCell::new(Terminal { input: Input::new(screen.painter), screen }));
     terminal.borrow_mut().screen.say(&format!("cove {}: {banner}", env!("CARGO_PKG_VERSION")));
 
+    if terminal.borrow().screen.is_closed() {
+        return terminal.borrow_mut().screen.close(0);
+    }
+
     let prompter = Prompter::new(&terminal, dialect, false);
     let mut debugger = Debugger {
         front_end: prompter.clone(),
@@ -113,7 +116,7 @@ pub fn converse(
             0
         }
     };
-    screen.close().map(|()| status).map_err(Error::Message)
+    screen.close(status)
 }
 
 impl Prompter {

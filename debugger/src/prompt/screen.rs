@@ -13,6 +13,7 @@ use cove_vm::{Interrupt, Runtime};
 
 use crate::launch::on_interrupt;
 use crate::render::Painter;
+use crate::terminal::Status;
 
 pub struct Screen {
     pub painter: Painter,
@@ -87,9 +88,9 @@ impl Screen {
         self.is_closed
     }
 
-    /// Fails if text has been lost, other than because its reader left.
-    pub fn close(&mut self) -> Result<(), String> {
+    /// Gives `status`, but fails if text has been lost, other than because its reader left.
+    pub fn close(&mut self, status: i32) -> Status {
         self.start_line();
-        flush_console()
+        flush_console().map(|()| status).map_err(Error::Message)
     }
 }

@@ -33,7 +33,7 @@ type Entry =
     (Vec<String>, Vec<String>, Vec<(String, Vec<String>)>, Vec<Command>, bool, Option<Statements>);
 
 /// A `std.debug.Statements`.
-type Statements = (Vec<String>, bool);
+type Statements = (Vec<(String, String)>, String, bool);
 
 primitives! { ENTRIES, call;
     "std.debug.compileEntry"(frame: FrameWords, text: &str) {
@@ -127,26 +127,41 @@ fn enter(
     })?;
 
     let Edit { changed, added, replaced, .. } = entered.edit;
-    let names = |ids: &[FunctionId]| ids.iter().map(|&id| program.function_name(id)).collect();
+    let names =
+        |ids: &[FunctionId]| Vec::from_iter(ids.iter().map(|&id| program.function_name(id)));
     let callers = replaced.iter().map(|(id, callers)| (program.function_name(*id), names(callers)));
     let file = Some(&*program.sources[source].name);
     let commands: Vec<_> =
         changed.iter().chain(&added).filter_map(|&id| command_of(&program, id, file)).collect();
-    let statements = entered.snippet.as_ref().map(|it| {
-        (it.bindings.iter().map(|(name, _)| name.to_string()).collect(), it.value != it.result)
-    });
+    let statements = entered.snippet.as_ref().map(|it| describe(&program, it));
     let is_edit = changed.iter().any(|&id| !is_policy(&program, id));
-    let mut entry =
-        (names(&added), names(&changed), callers.collect(), commands, false, statements);
+    let (types, callers) = (items.iter().filter_map(type_declared_by), callers.collect());
+    let (added, changed) = (types.chain(names(&added)).collect(), names(&changed));
     drop(program);
 
     entries.pending = entered.snippet;
-    entries.has_policies |= !entry.3.is_empty();
+    entries.has_policies |= !commands.is_empty();
     watcher.expressions.borrow_mut().forget();
-    if is_edit {
-        entry.4 = catch_up(machine, watcher)?;
-    }
-    Ok(entry)
+    let restarts_frame = is_edit && catch_up(machine, watcher)?;
+    Ok((added, changed, callers, commands, restarts_frame, statements))
+}
+
+fn describe(program: &Program, snippet: &CheckedSnippet) -> Statements {
+    let params = program.defs.functions[snippet.function].params.iter();
+    let bindings = params.skip(snippet.variables.len()).take(snippet.bindings.len());
+    let bindings = bindings.map(|it| (it.name.to_string(), program.type_name(it.ty)));
+    (bindings.collect(), program.type_name(snippet.value), snippet.value != snippet.result)
+}
+
+fn type_declared_by(item: &ast::Item) -> Option<String> {
+    let name = match &item.kind {
+        ast::ItemKind::Struct(it) => &it.name,
+        ast::ItemKind::Enum(it) => &it.name,
+        ast::ItemKind::Trait(it) => &it.name,
+        ast::ItemKind::Alias(it) => &it.name,
+        ast::ItemKind::Function(_) | ast::ItemKind::Impl(_) => return None,
+    };
+    Some(name.name.to_string())
 }
 
 /// Where declarations go. In a REPL that is the prompt, unless they redefine a function of the frame's

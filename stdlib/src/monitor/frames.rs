@@ -77,7 +77,7 @@ fn routine_name(program: &Program, id: u64) -> Option<String> {
 pub(super) struct FrameWords {
     pub target: Target,
     epoch: u64,
-    frame: Option<Frame>,
+    pub frame: Option<Frame>,
     is_outdated: bool,
 }
 

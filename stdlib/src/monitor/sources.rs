@@ -1,8 +1,9 @@
 //! The program's text: sources, spans, functions and statements.
 
+use super::frames::FrameWords;
 use super::{Context, Target};
 use cove_lang::Program;
-use cove_lang::defs::FunctionId;
+use cove_lang::defs::{FunctionId, Version};
 use cove_lang::hir::{ExprKind, Part};
 use cove_lang::ir::{RoutineId, Visibility};
 use cove_lang::report::{Step, Trace};
@@ -76,7 +77,11 @@ primitives! { SOURCES, call;
     "std.monitor.statementsOf"(routine: u64) {
         let program = &mut *call.machine.runtime.program.borrow_mut();
         let function = (routine < program.lowered.routines.len() as u64).then(|| program.lowered.routines[RoutineId(routine as u32)].function);
-        function.map(|function| statements(program, function)).unwrap_or_default()
+        function.map(|function| statements(program, function, program.version())).unwrap_or_default()
+    }
+    "std.monitor.Frame.statements"(frame: FrameWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        frame.frame.map(|it| statements(program, program.lowered.routines[it.routine].function, it.version)).unwrap_or_default()
     }
     "std.monitor.drawTrace"(message: &str, steps: Array) {
         let trace = Trace { code: "cove::err", message: message.into(), steps: trace_steps(steps), help: None };
@@ -120,8 +125,9 @@ pub(super) fn functions_in(program: &Program, source: SourceId) -> Vec<FunctionI
 fn statements(
     program: &mut Program,
     function: FunctionId,
+    version: Version,
 ) -> Vec<(SpanWords, SpanWords, usize, bool)> {
-    let Ok(body) = program.body(function, program.version()) else { return Vec::new() };
+    let Ok(body) = program.body(function, version) else { return Vec::new() };
     let mut loops = BTreeSet::new();
     Part::Block(&body.block).walk(&mut |part| match part {
         Part::Expr(expr) if matches!(expr.kind, ExprKind::While(..) | ExprKind::For(..)) => {
@@ -141,7 +147,7 @@ fn statements(
             place.lambda.map_or((whole, 0), |id| (closures[id.0 as usize], depths[id.0 as usize]));
         (place.span.into(), home.into(), depth, loops.contains(&place.span))
     };
-    program.statements(function).into_iter().map(describe).collect()
+    program.statements_at(function, version).into_iter().map(describe).collect()
 }
 
 /// A `std.monitor.Span`.
