@@ -3,8 +3,12 @@
 //! Each section is a file with one function, which measures the rows whose names were asked for.
 
 mod debugging;
+#[path = "../support/dialogue.rs"]
+#[allow(dead_code)]
+mod dialogue;
 mod measure;
 mod programs;
+mod repl;
 mod scale;
 mod startup;
 mod table;
@@ -23,6 +27,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Debugging", debugging::runs),
     ("Conditions", debugging::conditions),
     ("Going back", debugging::going_back),
+    ("REPL", repl::rows),
 ];
 
 #[derive(Parser)]

@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod case;
+pub mod dialogue;
 pub mod editor;
 mod protocol;
 

@@ -1,0 +1,261 @@
+//! Transcripts of the REPL.
+
+use crate::steady;
+use crate::support::{Project, repository};
+use cove_lang::syntax::is_incomplete;
+use insta::assert_snapshot;
+
+/// The same, whether or not the collector runs at every allocation and the code is optimised.
+fn session_in(project: &Project, entries: &str) -> String {
+    let [plain, stressed] = ["repl", "repl --stress-gc --no-optimise"]
+        .map(|line| steady(project.cove_with_input(line, entries.trim_start())));
+    assert_eq!(plain, stressed);
+    plain
+}
+
+fn session(entries: &str) -> String {
+    session_in(&Project::new(&[]), entries)
+}
+
+#[test]
+fn a_bug_is_found_and_fixed_without_restarting() {
+    assert_snapshot!(session(
+        r#"
+let scores = [3, 4, 8]
+var tries = 0
+fn mean(values: Array<Int>) -> Int {
+  let sum = values.fold(0, fn(a, b) { a + b })
+  sum / values.length()
+}
+tries += 1
+mean([])
+sum
+/// Says how deep the stack is.
+export fn howDeep(var session: Session) -> Result<Unit, Error> {
+  println("{session.stop().depth()} calls deep")
+}
+:how-deep
+:help how-deep
+:abort
+fn mean(values: Array<Int>) -> Int {
+  values.fold(0, fn(a, b) { a + b }) / values.length().max(1)
+}
+mean([])
+mean(scores)
+:locals
+"#
+    ));
+}
+
+#[test]
+fn an_entry_is_debugged_like_a_program() {
+    assert_snapshot!(session(
+        r#"
+fn double(n: Int) -> Int {
+  let twice = n * 2
+  twice
+}
+let limit = 2
+:break double if n > limit
+double(1) + double(3)
+n + limit
+:up
+:list
+:down
+:next
+
+:continue
+:delete
+:step double(5)
+:step double(6)
+:set n = 50
+:continue
+:reverse-step
+:continue
+:continue
+let later = fn(n: Int) {
+  n + 1
+}
+:break <entry 6>:2
+later(1)
+:backtrace
+:restart
+"#
+    ));
+}
+
+#[test]
+fn variables_exist_only_once_their_let_has_run() {
+    assert_snapshot!(session(
+        r#"
+let kept = "old"
+fn zero() -> Int { 0 }
+let kept = "{1 / zero()}"
+:locals
+kept
+let found = "{kept} at the stop"
+:continue
+:locals
+let failed = "{Int.parse("x")?}"
+let absent = "{[1].get(5)?}"
+:locals
+let last = "made {zero()}"
+:reverse-step
+:print last
+:continue
+:print last
+"#
+    ));
+}
+
+#[test]
+fn variables_of_the_prompt_can_be_watched_and_traced() {
+    assert_snapshot!(session(
+        r#"
+var total = 0
+var list = Vector.of(1)
+:watch total
+:watch list
+total += 5
+:continue
+list.push(2)
+:continue
+:delete
+for n in 1..3 {
+  total += n
+}
+:history total
+:origin total
+:print total
+"#
+    ));
+}
+
+#[test]
+fn functions_and_policies_are_redefined() {
+    assert_snapshot!(session(
+        r#"
+fn one() -> Int { 1 }
+fn two() -> Int { one() + one() }
+let held = one
+two()
+fn one() -> Int { 10 }
+two() + held()
+fn one() -> String { 1 }
+fn one() -> String { "one" }
+"{one()} {two()}"
+fn word() -> String { "first" }
+fn speak(var session: Session, times: Int = 1) { session.say("{word()} {times}") }
+:speak
+fn word() -> String { "second" }
+:speak 2
+fn speak(var session: Session, times: Int = 1) { session.say("{1 / (times - 1)}") }
+:speak
+two()
+"#
+    ));
+}
+
+#[test]
+fn types_are_redefined_while_their_values_exist() {
+    assert_snapshot!(session(
+        r#"
+struct Point { x: Int }
+trait Named { fn name(self) -> String }
+impl Named for Point { fn name(self) -> String { "point" } }
+let old = Point(1)
+let named: dyn Named = old
+struct Point { x: Int }
+old == Point(1)
+impl Named for Point { fn name(self) -> String { "spot" } }
+named.name()
+struct Point { x: Int, y: Int }
+old
+old == Point(1, 2)
+"#
+    ));
+}
+
+#[test]
+fn tasks_run_and_an_abort_releases_their_locks() {
+    let shown = session(
+        r#"
+let cell = Shared(1)
+scope all {
+  let task = all.spawn(fn() { cell.lock(fn(var n) { n += 1 }) })
+  task.await()
+}
+cell.lock(fn(var n) { n / (n - 2) })
+:abort
+cell.lock(fn(var n) { n * 21 })
+"#,
+    );
+    assert!(shown.contains("fault in <entry 3>.<closure>") && shown.contains("42: Int"), "{shown}");
+}
+
+#[test]
+fn questions_and_mistakes() {
+    assert_snapshot!(session(
+        r#"
+:type [1].get(0)
+:type println("never")
+/// Gives nothing away.
+fn secret(key: String = "") -> Int { 7 }
+:doc secret
+:doc nothing
+:nxt
+:next
+let open = Vector.of()
+use files
+files.read("anything")
+:abort
+fn unfinished() {
+:print secret()
+1 +
+"#
+    ));
+}
+
+#[test]
+fn a_package_is_imported_stopped_in_and_redefined() {
+    let shop = "fn rate() -> Int { 0 }\n\n/// Divides.\nexport fn share(n: Int) -> Int {\n  n / rate()\n}\n";
+    let project = Project::new(&[("cove.toml", ""), ("shop/shop.cove", shop)]);
+    assert_snapshot!(session_in(
+        &project,
+        r#"
+use shop.share
+share(10)
+rate()
+fn rate() -> Int { 2 }
+:restart-frame
+:continue
+"#
+    ));
+}
+
+#[test]
+fn a_function_of_twenty_thousand_lines_can_be_piped() {
+    let body = "  n += 1\n".repeat(20_000);
+    let entries = format!("fn long() -> Int {{\n  var n = 0\n{body}  n\n}}\nlong()");
+    assert!(Project::new(&[]).cove_with_input("repl", &entries).stdout.contains("20000: Int"));
+}
+
+/// The blocks of the page that are fenced as `repl` are one session.
+#[test]
+fn the_manual_shows_what_the_repl_says() {
+    let page = std::fs::read_to_string(repository("docs/repl.md")).unwrap();
+    let blocks = page.split("```repl\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let shown: String = blocks.collect();
+    let (mut typed, mut entry, mut indent) = (String::new(), String::new(), 0);
+    for line in shown.lines() {
+        match line.split_once("(cove) ") {
+            Some((_, text)) => (entry, indent) = (text.into(), line.len() - text.len()),
+            None if !entry.starts_with(':') && is_incomplete(&entry) => {
+                entry += &format!("\n{}", &line[indent..])
+            }
+            None => continue,
+        }
+        typed += &format!("{}\n", &line[indent..]);
+    }
+    assert_eq!(session(&typed), format!("--- stdout\n{shown}(cove)\n--- status 0\n"));
+}
