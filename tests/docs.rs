@@ -2,6 +2,10 @@
 //!
 //! A block fenced as `cove` is a whole file. It is checked, and run too if it has a `main`, against
 //! the markers that `support/case.rs` lists. A block fenced as `cove fragment` is only parsed.
+//!
+//! A block fenced as `console` that starts with `$ cove debug`, perhaps after `$ cd DIRECTORY`, is
+//! replayed. One that starts at the prompt goes on from the one before. In either, `...` stands for
+//! any text.
 
 mod support;
 
@@ -9,7 +13,9 @@ use cove_lang::source::SourceId;
 use cove_lang::syntax::parse_entry;
 use libtest_mimic::{Arguments, Failed, Trial};
 use support::case::Case;
-use support::{Project, entries, repository};
+use support::{Project, command, cove, entries, finish, repository};
+
+const PROMPTS: [&str; 2] = ["(cove) ", "[past] (cove) "];
 
 fn main() {
     let pages = [entries(&repository("")), entries(&repository("docs"))].concat();
@@ -17,7 +23,9 @@ fn main() {
     for page in pages.iter().filter(|path| path.extension().is_some_and(|end| end == "md")) {
         let name = page.strip_prefix(repository("")).unwrap().display();
         for Block { line, language, text } in blocks(&std::fs::read_to_string(page).unwrap()) {
+            let launch = text.lines().find(|line| !line.starts_with("$ cd ")).unwrap_or_default();
             let test = match language {
+                "console" if launch.starts_with("$ cove debug ") => replay_debugging,
                 "cove" => check_file,
                 "cove fragment" => parse_fragment,
                 _ => continue,
@@ -25,7 +33,47 @@ fn main() {
             trials.push(Trial::test(format!("{name}:{line}"), move || test(&text)));
         }
     }
+    trials.push(Trial::test("docs/commands.md is up to date", check_commands_page));
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+fn check_commands_page() -> Result<(), Failed> {
+    let (output, path) =
+        (cove(&repository("tests/debugger"), &["run", "manual"]), repository("docs/commands.md"));
+    if output.status != 0 {
+        return Err(output.into());
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&path, &output.stdout)?;
+    }
+    match std::fs::read_to_string(path)? == output.stdout {
+        true => Ok(()),
+        false => Err("it is stale: run this test with UPDATE_DOCS=1".into()),
+    }
+}
+
+fn replay_debugging(text: &str) -> Result<(), Failed> {
+    let moved = text.strip_prefix("$ cd ").and_then(|rest| rest.split_once('\n'));
+    let (directory, text) = moved.unwrap_or(("", text));
+    let (launch, shown) = text.split_once('\n').unwrap_or((text, ""));
+    let words = shlex::split(launch).ok_or("the command is badly quoted")?;
+    let typed =
+        shown.lines().filter_map(|line| PROMPTS.iter().find_map(|it| line.strip_prefix(it)));
+    let input: String = typed.map(|line| format!("{line}\n")).collect();
+    let output = finish(&mut command(&repository(directory), &words[2..]), &input);
+
+    // What follows the last prompt answers the end of the input.
+    let actual =
+        output.stdout.rsplit_once(PROMPTS[0]).map_or("", |it| it.0).trim_end_matches("[past] ");
+    let mut pieces = shown.split("...");
+    let mut unread = actual.strip_prefix(pieces.next().unwrap_or_default());
+    for piece in pieces.map(|piece| piece.trim_start_matches('\n')) {
+        unread = unread.and_then(|rest| Some(rest.split_once(piece)?.1));
+    }
+    match unread {
+        Some(rest) if rest.is_empty() || shown.ends_with("...\n") => Ok(()),
+        _ => Err(format!("the transcript is now\n{output}").into()),
+    }
 }
 
 fn check_file(text: &str) -> Result<(), Failed> {
@@ -48,13 +96,17 @@ struct Block<'a> {
 }
 
 fn blocks(page: &str) -> Vec<Block<'_>> {
-    let mut found = Vec::new();
+    let mut found: Vec<Block> = Vec::new();
     let mut lines = page.lines().zip(1..);
     while let Some((opener, line)) = lines.next() {
         if let Some(language) = opener.trim().strip_prefix("```") {
             let inside = lines.by_ref().take_while(|(text, _)| text.trim() != "```");
-            let text = inside.map(|(text, _)| format!("{text}\n")).collect();
-            found.push(Block { line, language, text });
+            let text: String = inside.map(|(text, _)| format!("{text}\n")).collect();
+            let goes_on = language == "console" && PROMPTS.iter().any(|it| text.starts_with(it));
+            match found.iter_mut().rfind(|block| goes_on && block.language == language) {
+                Some(earlier) => earlier.text += &text,
+                None => found.push(Block { line, language, text }),
+            }
         }
     }
     found
