@@ -27,6 +27,8 @@ pub(crate) struct Clause {
     /// The event's value overlaps these offsets of the task's stack.
     pub(super) low: i64,
     high: i64,
+    /// Where the frame that has those words starts, if that is known.
+    base: i64,
     /// The event's value is the object with this serial.
     serial: i64,
     /// The event is no earlier than this.
@@ -65,11 +67,15 @@ impl Clause {
     pub(super) fn covers(&self, mark: &Mark) -> bool {
         self.kinds & mark.bit != 0
             && (mark.is_hidden || self.admits(&mark.place))
-            && (self.low < 0
-                || self.code < 0
-                || mark.is_indirect
-                || self.code == mark.place.code.into())
+            && self.could_be_variable_of(mark)
             && (self.once == 0 || !mark.is_spent)
+    }
+
+    /// A frame writes directly only to its own variables, and those are at known slots.
+    fn could_be_variable_of(&self, mark: &Mark) -> bool {
+        let Some(slots) = mark.slots.as_ref().filter(|_| self.base >= 0) else { return true };
+        let (start, end) = (self.base + i64::from(slots.start), self.base + i64::from(slots.end));
+        self.code == mark.place.code.into() && start < self.high && self.low < end
     }
 
     /// Whether it covers every mark of its kinds in the code that it applies to at all.

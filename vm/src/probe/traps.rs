@@ -92,8 +92,8 @@ pub(super) struct Mark {
     site: Option<u32>,
     pub place: Place,
     pub is_hidden: bool,
-    /// Whether its value lies behind a `var` parameter.
-    pub is_indirect: bool,
+    /// The slots of its value, if that is a variable of its own frame or a field of one.
+    pub slots: Option<Range<u32>>,
     pub is_spent: bool,
 }
 
@@ -142,36 +142,30 @@ impl Charts {
             site: None,
             place: Place::of(program, code, index, pc, position),
             is_hidden: code.scopes[position.scope].depth == 0,
-            is_indirect: false,
+            slots: None,
             is_spent: false,
         };
         let mut sites = code.sites.iter().zip(0..).peekable();
         for (pc, &instr) in (0..).zip(&code.instrs) {
             let (start, mut ordinal) = (self.marks.len() as u32, FIRST_SITE_ORDINAL);
             while let Some((site, number)) = sites.next_if(|(site, _)| site.pc == pc) {
-                let (bit, event, subject) = match &site.kind {
+                let (bit, event) = match &site.kind {
                     // The later steps of a host operation that is written in Cove are not calls of their own.
                     SiteKind::Event {
                         event: event @ (Event::HostCall | Event::HostAnswer),
                         name: Some(name),
                         ..
                     } if host.operation(name).is_some_and(|it| it.public_name.is_none()) => {
-                        (0, *event, None)
+                        (0, *event)
                     }
-                    SiteKind::Event { event, subject, .. } => {
-                        (event.bit(), *event, subject.as_ref())
-                    }
-                    SiteKind::Detour { .. } => (0, Event::Call, None),
+                    SiteKind::Event { event, .. } => (event.bit(), *event),
+                    SiteKind::Detour { .. } => (0, Event::Call),
                 };
                 self.marks.push(Mark {
                     bit,
                     ordinal,
                     from: site.from.map(|from| first_id + from),
                     site: Some(number),
-                    is_indirect: matches!(
-                        subject,
-                        Some(Subject { words: SubjectWords::At(Home::Via { .. }), .. })
-                    ),
                     ..mark(event, pc, site.position)
                 });
                 ordinal = (ordinal + 2).min(INSTRUCTION_ORDINAL - 2);
@@ -219,9 +213,18 @@ impl Charts {
 
 impl Machine {
     fn chart_new_code(&mut self) {
-        let (program, charts) = (self.runtime.program.borrow(), &mut self.probe.charts);
+        let charts = &mut self.probe.charts;
         for loaded in &self.code.loaded[charts.charts.len()..] {
-            charts.draw(&program, &*self.host, &loaded.code, loaded.first_id);
+            let first = charts.marks.len();
+            charts.draw(&self.runtime.program.borrow(), &*self.host, &loaded.code, loaded.first_id);
+            for mark in &mut charts.marks[first..] {
+                let site = mark.site.map(|site| &loaded.code.sites[site as usize].kind);
+                if let Some(SiteKind::Event { subject: Some(Subject { ty, words }), .. }) = site
+                    && let SubjectWords::At(Home::Slot(slot)) = *words
+                {
+                    mark.slots = Some(slot.into()..u32::from(slot) + self.layouts.get(*ty).words);
+                }
+            }
         }
     }
 
