@@ -43,19 +43,19 @@ events! {
         Return "A function is about to leave. The value is its result, unless it is being unwound.";
         Resume "Control is back in the caller, at its call. The value is the result.";
         Branch "An `if` or a loop has tested its condition. The value is the answer.";
-        Arm "A `match` has chosen the arm at this span.";
+        Arm "A `match` has chosen the arm whose pattern is at this span.";
         Binding "A `let`, `var`, `for` or pattern has bound a variable. The value is the variable.";
-        Assignment "A variable, or a field of one, has been written. The value is that place.";
-        ErrMade "An `Err` has been made. The value is what it holds.";
+        Assignment "The variable `name()`, or a field of it, has been written. The value is that place.";
+        ErrMade "An `Err` has been made, in Cove or by the builtin or host operation `name()`. The value is what it holds.";
         ErrPropagated "A `?` is about to return an `Err`. The value is what it holds.";
         Fault "The task has faulted, and nothing is unwound yet.";
     }
     structures {
         FieldRead "A field is about to be read. The value is the field.";
-        ArrayRead "An array is about to be read. The value is the array." on
+        ArrayRead "An array is about to be read, by a method or a `for`. The value is the array." on
             "Array.get" "Array.length" "Array.isEmpty" "Array.contains" "Array.indexOf"
             "Array.slice" "Array.map" "Array.filter" "Array.fold" "Array.sorted" "Array.toVector";
-        VectorRead "A vector is about to be read. The value is the vector." on
+        VectorRead "A vector is about to be read, by a method or a `for`. The value is the vector." on
             "Vector.get" "Vector.length" "Vector.isEmpty" "Vector.contains" "Vector.indexOf"
             "Vector.slice" "Vector.map" "Vector.filter" "Vector.fold" "Vector.sorted"
             "Vector.toArray" "Vector.freeze" "Vector.snapshot";
@@ -63,11 +63,11 @@ events! {
         VectorPush "`push` has run. The value is the vector." on "Vector.push";
         VectorPop "`pop` has run. The value is the vector." on "Vector.pop";
         VectorRemove "`remove` has run. The value is the vector." on "Vector.remove";
-        MapRead "A map is about to be read. The value is the map." on
+        MapRead "A map is about to be read, by a method or a `for`. The value is the map." on
             "Map.get" "Map.contains" "Map.length" "Map.isEmpty" "Map.keys" "Map.values";
         MapInsert "`inserted` has run. The value is the new map." on "Map.inserted";
         MapRemove "`removed` has run. The value is the new map." on "Map.removed";
-        SetRead "A set is about to be read. The value is the set." on
+        SetRead "A set is about to be read, by a method or a `for`. The value is the set." on
             "Set.contains" "Set.length" "Set.isEmpty" "Set.toArray";
         SetInsert "`inserted` has run. The value is the new set." on "Set.inserted";
         SetRemove "`removed` has run. The value is the new set." on "Set.removed";
@@ -104,13 +104,16 @@ events! {
         Cancel "This task has asked the task numbered `amount()` to stop.";
         TaskEnd "This task has ended. The value is its result, if it has one.";
         Lock "A `Shared` has been locked. The value is the cell.";
-        Unlock "A `Shared` has been given back. The value is the cell.";
+        Unlock "A `Shared` has been given back, even by unwinding. The value is the cell.";
     }
     hosts {
         HostCall "The host operation `name()` is about to be called. The value is its first argument.";
         HostAnswer "The host operation `name()` has answered. The value is the answer.";
     }
 }
+
+// A set of kinds is one word, and the VM keeps its top bit for itself.
+const _: () = assert!(Event::ALL.len() <= 63);
 
 impl Event {
     /// This kind's bit in a set of kinds.

@@ -164,6 +164,7 @@ pub struct Site {
 pub enum SiteKind {
     /// `name` is that of the builtin, host operation or variable concerned. An `Allocation` is the
     /// first site on the edge out of an instruction that may allocate, and happens only if it did.
+    /// An `ErrMade` with a name has the whole `Result` of that native, and happens only if it is an `Err`.
     Event { event: Event, subject: Option<Subject>, name: Option<Name> },
     /// The start of an inlined call. Once `callee` has been edited, control goes from here to
     /// instruction `to`, which makes a real call and joins the code after the inlined body.

@@ -153,6 +153,7 @@ impl<'p> Builder<'p> {
         }
         if let Some((span, message)) = builder.failure.take() {
             builder.restart(span);
+            builder.site(Event::Call, None, None);
             builder.fault(&message);
         }
         let Builder { program, mut graph, scopes, frame_size, bodies, span, .. } = builder;

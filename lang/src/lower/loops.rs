@@ -5,6 +5,7 @@ use super::frames::{Cleanup, Loop};
 use super::inline::UNREACHABLE;
 use super::places::{Access, Place, contains};
 use crate::defs::Origin;
+use crate::event::Event;
 use crate::hir::{Block, Callee, Expr, ExprKind, LocalId, Part};
 use crate::ir::graph::BlockId;
 use crate::ir::*;
@@ -57,7 +58,10 @@ impl Builder<'_> {
             }
             _ => match self.evaluate(iterable, Access::Owned) {
                 range if self.is_builtin(range.ty, Builtin::Range) => self.count_range(range, done),
-                collection => self.count_elements(collection, body),
+                collection => {
+                    self.at(iterable.span, |b| b.read_site(collection));
+                    self.count_elements(collection, body)
+                }
             },
         };
         self.count(id, &count, iterable.span, body, done);
@@ -74,6 +78,19 @@ impl Builder<'_> {
         self.emit(Instr::ArithImm { op: Op::Sub, dst: limit.dst(), a: limit.src(), b: Imm(1) });
         self.enter(ready);
         Count { counter, limit, inclusive: true, sequence: None }
+    }
+
+    /// A loop reads its collection once. In the prelude, the call of the builtin has said so already.
+    fn read_site(&mut self, collection: Value) {
+        let event = match self.program.layout(collection.ty).shape {
+            _ if self.program.origin(self.frame.routine.function) == Origin::Builtin => return,
+            Shape::Array(_) => Event::ArrayRead,
+            Shape::Vector(_) => Event::VectorRead,
+            Shape::Map(..) => Event::MapRead,
+            Shape::Set(_) => Event::SetRead,
+            _ => return,
+        };
+        self.site(event, Some(collection.subject()), Some("for".into()));
     }
 
     fn count_elements(&mut self, collection: Value, body: &Block) -> Count {

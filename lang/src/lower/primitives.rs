@@ -213,11 +213,14 @@ impl Builder<'_> {
         }
         match &*name {
             _ if is_host => {
-                self.machine_site(Event::HostAnswer, Some(answer.subject()), Some(name))
+                self.machine_site(Event::HostAnswer, Some(answer.subject()), Some(name.clone()))
             }
             "acquire" => self.machine_site(Event::Lock, Some(first.subject()), None),
             "release" => self.machine_site(Event::Unlock, Some(first.subject()), None),
             _ => {}
+        }
+        if self.is_builtin(result, Builtin::Result) {
+            self.machine_site(Event::ErrMade, Some(answer.subject()), Some(name));
         }
         if is_async {
             self.call_prelude("finishedTask", &[result], &[answer.into()], Dest::Slot(out.slot));

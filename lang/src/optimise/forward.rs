@@ -106,11 +106,12 @@ impl Search<'_> {
             NodeKind::Event {
                 event,
                 subject: Some(Subject { words: SubjectWords::Scattered(words), .. }),
-                ..
+                name,
             } => {
                 let in_dst = |word: &Word| matches!(*word, Word::Slot(slot) if self.dst.contains(&slot.into()));
                 let reports = matches!(event.category(), "strings" | "conversions")
-                    || matches!(event, MapInsert | MapRemove | SetInsert | SetRemove | HostAnswer);
+                    || matches!(event, MapInsert | MapRemove | SetInsert | SetRemove | HostAnswer)
+                    || *event == ErrMade && name.is_some();
                 reports && !words.iter().any(in_dst)
             }
             _ => false,

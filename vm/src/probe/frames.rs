@@ -9,7 +9,7 @@ use crate::tasks::{Activation, Origin, Phase, Task, Wait};
 use cove_lang::defs::Version;
 use cove_lang::event::Event;
 use cove_lang::ir::{
-    Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, Visibility,
+    Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, SiteKind, Visibility,
 };
 use cove_lang::source::Span;
 use cove_lang::{Name, Program};
@@ -136,9 +136,9 @@ impl Machine {
         task: &'a Task,
         top: Option<Position>,
     ) -> impl Iterator<Item = Frame> + 'a {
-        let gone = match &task.phase {
-            Phase::Unwinding(progress) => progress.announced.saturating_sub(1),
-            _ => 0,
+        let (gone, top) = match &task.phase {
+            Phase::Unwinding(it) => (it.announced.saturating_sub(1), top.or(it.position)),
+            _ => (0, top),
         };
         let calls = move |at: Activation| {
             self.calls_at(task.number, at.id(), Some(at), top.filter(|_| at.frame == task.frame))
@@ -180,8 +180,28 @@ impl Machine {
         )
     }
 
-    pub(crate) fn calls_in(&self, at: Activation) -> usize {
-        self.calls_at(0, at.id(), Some(at), None).count()
+    pub(crate) fn calls_in(&self, at: Activation, position: Option<Position>) -> usize {
+        self.calls_at(0, at.id(), Some(at), position).count()
+    }
+
+    /// Where the first site is that the current task would pass on its way to its instruction, and how
+    /// many of the calls that its frame stands for there have not raised their `Call`.
+    pub(crate) fn next_site(&self) -> (Option<Position>, usize) {
+        let (tasks, top) = (&self.state.tasks, self.state.tasks.current.top());
+        let (index, pc) = self.code.locate(top.id());
+        if pc == 0 {
+            return (None, self.calls_in(top, None));
+        }
+        let (loaded, edge) = (&self.code.loaded[index as usize], tasks.current.edge);
+        let from = (edge.arrival == tasks.executed_by_current()).then_some(edge.from);
+        let first = loaded.code.sites.partition_point(|site| site.pc < pc);
+        let mut here = loaded.code.sites[first..].iter().take_while(|site| site.pc == pc);
+        let passed =
+            here.find(|site| site.from.is_none_or(|pc| Some(loaded.first_id + pc) == from));
+        passed.map_or((None, 0), |site| {
+            let is_call = matches!(site.kind, SiteKind::Event { event: Event::Call, .. });
+            (Some(site.position), is_call.into())
+        })
     }
 
     /// With its depth. The machine is not at a stop.

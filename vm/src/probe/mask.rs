@@ -7,6 +7,7 @@
 use super::traps::Mark;
 use super::{Place, Stop, TICK};
 use crate::Machine;
+use crate::heap::Object;
 use cove_lang::event::Event;
 
 /// The words of a `std.monitor.Clause`. A narrowing that is negative is not in force.
@@ -252,7 +253,10 @@ impl Machine {
     /// Whether the event's value is the clause's variable or object.
     #[inline(never)]
     fn concerns(&self, clause: &Clause, stop: &Stop) -> bool {
-        let Some(subject) = self.subject_of(stop) else { return false };
+        let Some(subject) = self.subject_of(stop) else {
+            let unlocked = Object::at(self.state.tasks.current.unlocked);
+            return stop.event == Event::Unlock && unlocked.serial() == Some(clause.serial as u64);
+        };
         if clause.serial >= 0 {
             return self.serial_of(subject) == Some(clause.serial as u64);
         }

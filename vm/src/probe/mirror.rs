@@ -13,7 +13,7 @@ use cove_lang::Name;
 use cove_lang::event::Event;
 use cove_lang::ir::{InstanceId, SiteKind, Subject, SubjectWords, Word};
 use cove_lang::layout::{Shape, object};
-use cove_lang::types::Type;
+use cove_lang::types::{Builtin, Type};
 use slotmap::SlotMap;
 
 slotmap::new_key_type! {
@@ -257,7 +257,18 @@ impl Machine {
                 ty,
             }),
             Some(Subject { ty, words: SubjectWords::Scattered(words) }) => {
-                Mirror::Copy(*ty, words.iter().map(|&word| self.word(word)).collect())
+                let words: Vec<_> = words.iter().map(|&word| self.word(word)).collect();
+                match self.site_of(stop)? {
+                    SiteKind::Event { event: Event::ErrMade, name: Some(_), .. } => {
+                        self.error_in(Value::within(&self.layouts, *ty, &words, 0))?.into()
+                    }
+                    _ => Mirror::Copy(*ty, words),
+                }
+            }
+            None if stop.event == Event::Unlock => {
+                let holds = Object::at(task.unlocked).ty();
+                let ty = self.runtime.program.borrow_mut().types.builtin(Builtin::Shared, &[holds]);
+                Mirror::Copy(ty, vec![task.unlocked])
             }
             None if stop.event == Event::TaskEnd => self.result()?.into(),
             None => return None,
@@ -275,16 +286,31 @@ impl Machine {
         };
         let public = |name: &Name| self.host.operation(name)?.public_name.map(Name::from);
         match event {
-            Event::HostCall | Event::HostAnswer => name.as_ref().and_then(public).or(name.clone()),
+            Event::HostCall | Event::HostAnswer | Event::ErrMade => {
+                name.as_ref().and_then(public).or(name.clone())
+            }
             _ => name.clone(),
         }
     }
 
     fn site_of(&self, stop: &Stop) -> Option<&SiteKind> {
+        Some(self.site(stop.site.filter(|_| stop.event != Event::Pause)?))
+    }
+
+    fn site(&self, index: u32) -> &SiteKind {
         // A stop in hidden code has its caller's place, so ask the task which code it is in.
-        let site = stop.site.filter(|_| stop.event != Event::Pause)?;
         let (code, _) = self.code.locate(self.state.tasks.current.top().id());
-        Some(&self.code.loaded[code as usize].code.sites[site as usize].kind)
+        &self.code.loaded[code as usize].code.sites[index as usize].kind
+    }
+
+    /// Whether this `ErrMade` site follows a native, which has given an `Ok`.
+    pub(super) fn is_success_at(&self, site: Option<u32>) -> bool {
+        match site.map(|index| self.site(index)) {
+            Some(SiteKind::Event { name: Some(_), subject: Some(result), .. }) => {
+                matches!(&result.words, SubjectWords::Scattered(words) if self.word(words[0]) == 0)
+            }
+            _ => false,
+        }
     }
 
     pub(super) fn subject_of(&self, stop: &Stop) -> Option<&Subject> {

@@ -48,7 +48,9 @@ struct Chart {
     kinds: u64,
     /// The kinds whose every mark is known to be armed.
     armed: u64,
-    /// What it has marks of, to pass it over quickly. Empty for hidden code, whose events are its callers'.
+    /// Whether some of its events are those of whoever calls it.
+    has_hidden: bool,
+    /// What it has other marks of, to pass it over quickly.
     routines: Vec<u32>,
     sources: Vec<SourceId>,
 }
@@ -110,7 +112,7 @@ impl Mark {
             amount: self.amount.into(),
             depth: self.depth.into(),
         };
-        let is_plain = self.from.is_none() && !self.is_hidden;
+        let is_plain = self.from.is_none() && !self.is_hidden && event != Event::ErrMade;
         is_plain.then(|| Box::new(Certain { stop, slots: stop.fixed_slots(&[only.tag]) }))
     }
 }
@@ -188,11 +190,13 @@ impl Charts {
             marks: marks.clone(),
             kinds: 0,
             armed: 0,
+            has_hidden: false,
             routines: Vec::new(),
             sources: Vec::new(),
         };
         for (number, mark) in marks.zip(&self.marks[first_mark as usize..]) {
             chart.kinds |= mark.bit;
+            chart.has_hidden |= mark.is_hidden;
             mark.from.inspect(|&from| self.posts[from as usize].feeds.push(number));
             if !mark.is_hidden && !chart.routines.contains(&mark.place.routine) {
                 chart.routines.push(mark.place.routine);
@@ -258,7 +262,7 @@ impl Machine {
             && !chart.routines.contains(&(clause.routine as u32))
             || clause.source >= 0 && !chart.sources.contains(&SourceId(clause.source as u32));
         if missing == 0
-            || is_elsewhere && !chart.routines.is_empty()
+            || is_elsewhere && !chart.has_hidden
             || clause.depth >= 0 && clause.code != code.into()
         {
             return;
@@ -392,6 +396,8 @@ impl Machine {
             if amount == 0 {
                 return false;
             }
+        } else if event == Event::ErrMade && self.is_success_at(site) {
+            return false;
         }
         let (place, depth) =
             if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };

@@ -101,6 +101,8 @@ pub(crate) struct Task {
     /// The host's answer to the call that waited.
     pub answer: Option<Data>,
     pub cleanups: Vec<Cleanup>,
+    /// The `Shared` that unwinding last gave back, or zero.
+    pub unlocked: u64,
     /// The fault that a guard last caught.
     pub caught: Option<Rc<Fault>>,
     pub origin: Option<Rc<Origin>>,
@@ -299,6 +301,7 @@ impl Task {
             wait: None,
             answer: None,
             cleanups: Vec::new(),
+            unlocked: 0,
             caught: None,
             origin: None,
         }

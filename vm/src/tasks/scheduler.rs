@@ -89,10 +89,10 @@ impl Machine {
         let pending = tasks.current.pending();
         // With no fuel, the task comes back at the first place where it might be stopped.
         tasks.refuel(if pending.is_some() { 0 } else { SLICE });
-        if let Some(reason) = pending.filter(|_| tasks.current.at_safe_point) {
-            tasks.current.unwind(reason);
+        let at_safe_point = std::mem::take(&mut tasks.current.at_safe_point);
+        if let Some(reason) = pending.filter(|_| at_safe_point) {
+            self.unwind_from_safe_point(reason);
         }
-        tasks.current.at_safe_point = false;
     }
 
     /// Makes another task the current one. The caller sees to the queue.

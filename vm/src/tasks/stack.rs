@@ -191,6 +191,7 @@ impl Task {
                 .root_value(ty, &mut self.stack[offset..][..tracer.layouts.get(ty).words as usize]);
         }
         tracer.root(&mut self.handle);
+        tracer.root(&mut self.unlocked);
         for cleanup in &mut self.cleanups {
             match &mut cleanup.duty {
                 Duty::Scope(children) => children.handles.iter_mut().for_each(|it| tracer.root(it)),

@@ -9,6 +9,7 @@ use crate::code::cell_at;
 use crate::fault::{Fault, FaultKind};
 use crate::host::Ticket;
 use cove_lang::event::Event;
+use cove_lang::ir::Position;
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
@@ -27,6 +28,8 @@ pub(crate) struct Progress {
     /// How many of the calls that the innermost frame stands for have been announced as leaving.
     /// The last of those can still be seen.
     pub announced: usize,
+    /// Where the innermost frame stands, if it was stopped before the events of its instruction.
+    pub position: Option<Position>,
     /// Whether the innermost frame has a guard that ends this.
     caught: bool,
 }
@@ -52,7 +55,7 @@ impl Task {
         self.answer = None;
         self.phase = Phase::Unwinding(match &self.phase {
             Phase::Unwinding(progress) => Progress { reason, caught: false, ..*progress },
-            _ => Progress { reason, at_call: false, announced: 0, caught: false },
+            _ => Progress { reason, at_call: false, announced: 0, position: None, caught: false },
         });
     }
 
@@ -66,6 +69,18 @@ impl Machine {
         let fault = self.record_fault(kind, message);
         self.state.tasks.current.unwind(Unwinding::Fault(fault));
         self.announce(Event::Fault, 0);
+    }
+
+    /// Stops the current task at a safe point. Unless it waits, it has not raised the events before
+    /// its instruction, and a call that has not been seen to start must not be seen to return.
+    pub(super) fn unwind_from_safe_point(&mut self, reason: Unwinding) {
+        let is_between = matches!(self.state.tasks.current.phase, Phase::Running);
+        let (position, unstarted) = if is_between { self.next_site() } else { (None, 0) };
+        let task = &mut self.state.tasks.current;
+        task.unwind(reason);
+        if let Phase::Unwinding(progress) = &mut task.phase {
+            (progress.position, progress.announced) = (position, unstarted);
+        }
     }
 
     pub(super) fn record_fault(&self, kind: FaultKind, message: String) -> Rc<Fault> {
@@ -97,8 +112,12 @@ impl Machine {
                     self.begin_wait(wait);
                 }
             }
-            // What the cell is left holding cannot be another reason to leave.
-            Some(Duty::Lock { .. }) => drop(self.unlock()),
+            Some(&Duty::Lock { cell, .. }) => {
+                // What the cell is left holding cannot be another reason to leave.
+                drop(self.unlock());
+                self.state.tasks.current.unlocked = cell;
+                self.announce(Event::Unlock, 0);
+            }
             Some(&Duty::Guard(guard)) => {
                 progress.caught = match (&progress.reason, guard) {
                     (Unwinding::Timeout(rung), Guard::Until(ticket)) => *rung == ticket,
@@ -109,7 +128,9 @@ impl Machine {
                 self.end_guard();
             }
             None if task.top().is_bottom() => return self.end_task(Some(progress.reason)),
-            None if self.is_announcing() && progress.announced < self.calls_in(task.top()) => {
+            None if self.is_announcing()
+                && progress.announced < self.calls_in(task.top(), progress.position) =>
+            {
                 progress.announced += 1;
                 self.announce(Event::Return, 1);
             }
@@ -123,7 +144,12 @@ impl Machine {
         let caller = task.top().caller(&task.stack);
         (task.ip, task.frame, task.depth) = (caller.cell, caller.frame, caller.depth);
         if !progress.caught {
-            task.phase = Phase::Unwinding(Progress { at_call: true, announced: 0, ..progress });
+            task.phase = Phase::Unwinding(Progress {
+                at_call: true,
+                announced: 0,
+                position: None,
+                ..progress
+            });
             return;
         }
         let result = cell_at(caller.cell).call_site().dst;
