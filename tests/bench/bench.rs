@@ -7,6 +7,7 @@ mod debugging;
 #[allow(dead_code)]
 mod dialogue;
 mod measure;
+mod monitoring;
 mod programs;
 mod repl;
 mod scale;
@@ -28,6 +29,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Conditions", debugging::conditions),
     ("Going back", debugging::going_back),
     ("REPL", repl::rows),
+    ("Monitors", monitoring::events),
+    ("Coverage", monitoring::coverage),
 ];
 
 #[derive(Parser)]
