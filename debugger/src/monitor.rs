@@ -143,6 +143,10 @@ type Sink = io::Result<BufWriter<File>>;
 impl Report {
     pub fn create(path: Option<&Path>) -> Result<Report, Error> {
         let Some(path) = path else { return Ok(Report(None)) };
+        if path.extension().is_some_and(|end| end == "cove") || path.ends_with("cove.toml") {
+            let path = path.display();
+            return Err(Error::Message(format!("`--output {path}` would replace a source file")));
+        }
         let file = File::create(path).map_err(|error| unwritable(path, &error))?;
         Ok(Report(Some((path.into(), Rc::new(RefCell::new(Ok(BufWriter::new(file))))))))
     }

@@ -114,6 +114,12 @@ impl Case {
         Ok(())
     }
 
+    /// Where to run it, and the words after `cove run`; unless it is heavy or does not compile.
+    pub fn light_run(&self) -> Option<(&Path, Vec<&str>)> {
+        let words = std::iter::once(&self.target).chain(&self.flags).map(String::as_str);
+        (!self.heavy && !self.has_errors()).then(|| (&*self.directory, words.collect()))
+    }
+
     fn has_errors(&self) -> bool {
         self.diagnostics.iter().any(|diagnostic| diagnostic.starts_with("error"))
     }
