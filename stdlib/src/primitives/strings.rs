@@ -1,7 +1,6 @@
 //! `String`, by characters.
 //!
-//! Every piece of a string shares its buffer. In an ASCII buffer a position is a byte offset; in any
-//! other it is counted from the start of the string.
+//! Every piece of a string shares its buffer.
 
 use super::sequences::clamp;
 use cove_lang::types::Type;
@@ -11,10 +10,10 @@ use cove_vm::{Halt, primitives};
 use memchr::{memchr, memchr_iter, memmem};
 
 primitives! { STRINGS, call;
-    "String.length"(text: Text) { length(text) }
+    "String.length"(text: Text) { call.heap().position_in(text, text.len()) }
     "String.chars"(text: Text) {
-        let characters = text.as_str().char_indices();
-        array_of(call, length(text), characters.map(|(at, it)| text.slice(at, at + it.len_utf8())))?
+        let (length, characters) = (call.heap().position_in(text, text.len()), text.as_str().char_indices());
+        array_of(call, length, characters.map(|(at, it)| text.slice(at, at + it.len_utf8())))?
     }
     "String.words"(text: Text) {
         let words = text.as_str().split_ascii_whitespace().map(|word| text.part(word));
@@ -31,16 +30,12 @@ primitives! { STRINGS, call;
         let bytes = parts().map(|part| part.len() + separator.len()).sum::<usize>();
         join(call.heap(), bytes.saturating_sub(separator.len()), parts(), separator)?
     }
-    "String.slice"(text: Text, from: i64, to: i64) {
-        let range = clamp(from, to, text.len());
-        let rest = text.slice(offset_of(text, range.start), text.len());
-        rest.slice(0, offset_of(rest, range.len()))
-    }
+    "String.slice"(text: Text, from: i64, to: i64) { call.heap().characters(text, clamp(from, to, text.len())) }
     "String.trim"(text: Text) { text.part(text.as_str().trim()) }
     "String.contains"(text: Text, wanted: &str) { find(text, wanted).is_some() }
     "String.startsWith"(text: &str, prefix: &str) { text.starts_with(prefix) }
     "String.endsWith"(text: &str, suffix: &str) { text.ends_with(suffix) }
-    "String.indexOf"(text: Text, wanted: &str) { find(text, wanted).map(|at| length(text.slice(0, at))) }
+    "String.indexOf"(text: Text, wanted: &str) { find(text, wanted).map(|at| call.heap().position_in(text, at)) }
     "String.replace"(text: Text, old: &str, new: &str) {
         if old.is_empty() {
             return Err(Halt::fault("`String.replace` cannot use an empty `old`"));
@@ -52,20 +47,6 @@ primitives! { STRINGS, call;
     }
     "String.toUpper"(text: Text) { recase(call.heap(), text, u8::is_ascii_lowercase, str::to_uppercase)? }
     "String.toLower"(text: Text) { recase(call.heap(), text, u8::is_ascii_uppercase, str::to_lowercase)? }
-}
-
-fn length(text: Text) -> usize {
-    if text.is_known_ascii() { text.len() } else { text.as_str().chars().count() }
-}
-
-/// The byte offset of the character at `position`, or of the end.
-fn offset_of(text: Text, position: usize) -> usize {
-    if text.is_known_ascii() || position == 0 {
-        return position.min(text.len());
-    }
-    let mut characters = text.as_str().chars();
-    characters.nth(position - 1);
-    text.len() - characters.as_str().len()
 }
 
 /// Counts the ends of words, which unlike splitting takes no branches.

@@ -10,6 +10,7 @@
 //! - The words given to [`Object::at`] and [`Text::from_words`] come from well-typed code, or from a
 //!   layout that says they are references. All the `unsafe` in this module rests on these two.
 
+mod characters;
 mod collect;
 mod object;
 mod text;
@@ -55,6 +56,7 @@ pub struct Heap {
     empty: Array,
     /// The last key looked up in a map or a set.
     pub(crate) last_search: Option<Search>,
+    marks: characters::Marks,
 }
 
 /// A copy of the whole heap.
@@ -94,6 +96,7 @@ impl Heap {
             ascii: Text::from_words([0, 0]),
             empty: Array(Object::at(0)),
             last_search: None,
+            marks: Default::default(),
         };
         heap.activate(0);
         heap.allow(0);
@@ -253,7 +256,7 @@ impl Heap {
     /// Makes `space` the one to allocate in, and empties it.
     fn activate(&mut self, space: usize) {
         self.active = space;
-        self.last_search = None;
+        (self.last_search, self.marks) = Default::default();
         self.base = self.spaces[space].as_mut_ptr().cast();
         self.top = self.base;
         self.end = self.top.wrapping_add(self.spaces[space].len() / 8);
