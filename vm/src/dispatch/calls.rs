@@ -112,7 +112,7 @@ fn enter(r: Registers, call: CallSite, entry: Entry, out_of_fuel: Exit) -> Exit 
         std::hint::cold_path();
         return r.retry_with(alone::<Prepare>());
     }
-    // SAFETY: the compiler leaves this slot free.
+    // SAFETY: the verifier has seen that the arguments do not start the caller's frame.
     unsafe { *fp.sub(1) = r.ip as u64 };
     let callee = Registers { ip: entry.first, fp, depth: r.depth + u64::from(call.depth), ..r };
     if r.fuel < 0 { callee.exit(out_of_fuel) } else { callee.dispatch() }
@@ -132,8 +132,10 @@ impl Machine {
                 "`var` must mark an argument exactly where the function has it",
             ));
         }
-        let task = &mut self.state.tasks.current;
-        task.reserve(task.frame + usize::from(call.args.start) + entry.frame_size as usize)?;
+        let tasks = &mut self.state.tasks;
+        let words = tasks.current.frame + usize::from(call.args.start) + entry.frame_size as usize;
+        tasks.check_stack_room(words.saturating_sub(tasks.current.stack.len()))?;
+        tasks.current.reserve(words)?;
         self.find_stack();
         Ok(())
     }

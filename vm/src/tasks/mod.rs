@@ -40,6 +40,8 @@ const SLICE: i64 = 10_000;
 pub(crate) struct Tasks {
     pub current: Task,
     pub others: BTreeMap<u64, Box<Task>>,
+    /// The size of their stacks.
+    others_words: usize,
     ready: VecDeque<u64>,
     /// Who waits for each ticket, or has a guard on it.
     tickets: BTreeMap<Ticket, u64>,
@@ -187,6 +189,7 @@ impl Tasks {
         Tasks {
             current: Task::new(main, 0),
             others: BTreeMap::new(),
+            others_words: 0,
             ready: VecDeque::new(),
             tickets: BTreeMap::new(),
             lock_queues: BTreeMap::new(),
@@ -210,6 +213,7 @@ impl Tasks {
             self.current = *main;
         }
         self.others.clear();
+        self.others_words = 0;
         self.ready.clear();
         self.tickets.clear();
         self.lock_queues.clear();

@@ -99,12 +99,12 @@ impl Machine {
     pub(super) fn switch_to(&mut self, number: u64) {
         let totals = self.totals();
         let tasks = &mut self.state.tasks;
-        let Some(mut other) = tasks.others.remove(&number) else { return };
+        let Some(mut other) = tasks.take_up(number) else { return };
         std::mem::swap(&mut tasks.current, &mut *other);
         tasks.current.tally = totals.less(tasks.current.tally);
         other.tally = totals.less(other.tally);
         if !matches!(other.phase, Phase::Ended(_)) || other.number == tasks.main {
-            tasks.others.insert(other.number, other);
+            tasks.set_aside(other);
         }
         self.announce(Event::Switch, 0);
     }

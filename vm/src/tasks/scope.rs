@@ -106,6 +106,7 @@ impl Machine {
             self.load_entry(InstanceId(body.get::<Object>().get(object::INSTANCE.into()) as u32));
 
         let tasks = &mut self.state.tasks;
+        tasks.check_stack_room(entry.frame_size as usize)?;
         let (number, parent) = (tasks.newest + 1, &mut tasks.current);
         let mut child = Box::new(Task::new(number, parent.number));
         child.begin(entry, body.words, result.ty)?;
@@ -122,7 +123,7 @@ impl Machine {
             handles.push(child.handle);
         }
         (tasks.newest, tasks.alive) = (number, tasks.alive + 1);
-        tasks.others.insert(number, child);
+        tasks.set_aside(child);
         tasks.ready.push_back(number);
         self.announce(Event::Spawn, number);
         Ok(handle)

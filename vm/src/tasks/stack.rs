@@ -13,6 +13,8 @@ use std::rc::Rc;
 
 /// 128 MiB for each task.
 pub const STACK_LIMIT_WORDS: usize = 1 << 24;
+/// 1 GiB for all the tasks of a run together.
+const ALL_STACKS_LIMIT_WORDS: usize = 1 << 27;
 
 #[derive(Default)]
 pub(crate) struct Stack {
@@ -203,6 +205,32 @@ impl Task {
 }
 
 impl Tasks {
+    /// Refuses to let the stacks take so many more words, if that is too much for them all.
+    pub fn check_stack_room(&self, more: usize) -> Result<(), Halt> {
+        if more > 0 && self.others_words + self.current.stack.len() + more > ALL_STACKS_LIMIT_WORDS
+        {
+            let count = self.others.len() + 1;
+            return Err(Halt::fault(format!(
+                "the call stacks of {count} tasks have no memory left"
+            )));
+        }
+        Ok(())
+    }
+
+    /// Adds a task to the others.
+    pub(super) fn set_aside(&mut self, task: Box<Task>) {
+        self.others_words += task.stack.len();
+        self.others.insert(task.number, task);
+    }
+
+    /// Removes one of the others.
+    pub(super) fn take_up(&mut self, number: u64) -> Option<Box<Task>> {
+        let task = self.others.remove(&number)?;
+        // A debugger may have grown its stack meanwhile.
+        self.others_words = self.others_words.saturating_sub(task.stack.len());
+        Some(task)
+    }
+
     /// How many instructions a task has run.
     pub fn executed_by(&self, task: &Task) -> u64 {
         if task.number == self.current.number {
