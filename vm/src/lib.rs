@@ -3,6 +3,9 @@
 //!
 //! It knows no syntax and no host module, and it has no idea of a breakpoint or a step.
 
+#[cfg(not(target_pointer_width = "64"))]
+compile_error!("the heap and the dispatch loop take an address to be a 64-bit word");
+
 mod code;
 mod dispatch;
 mod fault;

@@ -111,7 +111,8 @@ pub struct Machine {
     /// First, so that a suspended coroutine unwinds while the rest is whole.
     pub(crate) fiber: Fiber,
     pub heap: Heap,
-    pub layouts: Layouts,
+    /// Not inline, because a primitive is lent both these and, mutably, the machine.
+    pub layouts: Rc<Layouts>,
     pub runtime: Rc<Runtime>,
     pub options: Options,
     /// For the library's primitives to keep what they need.
@@ -140,7 +141,7 @@ impl Machine {
         let machine = Machine {
             fiber: Fiber::new(home.as_mut_ptr())?,
             heap: Heap::new(options.stress_gc)?,
-            layouts: Layouts::new(runtime.program.clone()),
+            layouts: Rc::new(Layouts::new(runtime.program.clone())),
             runtime: runtime.clone(),
             options,
             context: None,

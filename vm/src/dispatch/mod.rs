@@ -12,8 +12,11 @@
 //!
 //! Invariants, on which the `unsafe` here rests:
 //! - The code has been verified: slots lie inside the frame, and jumps inside the code.
+//! - The code is well typed, which the checker sees to and the verifier does not: a word that is used
+//!   as a reference or a stack offset is one, and a call and its callee agree on how many words pass.
 //! - A call has checked that the callee's whole frame fits on the task's stack.
 //! - A cell's handler is the one [`handler_for`] or [`handler_for_pair`] chose for it, or [`trap`].
+//! - A task's stack moves only in a step that loads the registers afresh, never under a primitive.
 //! - Whoever leaves the loop, or calls something that looks at the task, saves the registers first.
 
 mod arithmetic;
@@ -197,7 +200,8 @@ impl Registers {
 
     #[inline(always)]
     fn machine<'a>(self) -> &'a mut Machine {
-        // SAFETY: the loop has the machine to itself, and keeps no borrow of it across a handler.
+        // SAFETY: the loop has the machine to itself. What a step keeps from an earlier call of this
+        // (a binding, the layouts, a frame's words) lies in an allocation of its own.
         unsafe { &mut *self.machine }
     }
 

@@ -7,6 +7,7 @@
 use crate::Machine;
 use crate::code::cell_at;
 use crate::dispatch::{self, BOTTOM, Exit};
+use cove_lang::event::Event;
 use cove_lang::ir::{Home, InstanceId, Instr};
 use cove_lang::types::Type;
 use std::mem::MaybeUninit;
@@ -36,7 +37,10 @@ impl Machine {
         let site = self.probe.stop.site.filter(|_| is_here).map_or(0, |site| site + 1);
         let level = depth.checked_sub(at.depth).filter(|&level| level < 256 && !at.is_bottom())?;
         let point = u64::from(at.id()) << 32 | u64::from(site) << 8 | level;
-        (site < 1 << 24).then_some(Footing { point, task, base: at.frame })
+        // These have the variables of the instruction before, which `point` does not tell apart.
+        let is_late = is_here && matches!(self.probe.stop.event, Event::Spawn | Event::Cancel);
+        let is_known = site < 1 << 24 && !is_late;
+        is_known.then_some(Footing { point, task, base: at.frame })
     }
 
     /// Whether a function's code does no more than read and compute.
@@ -81,7 +85,9 @@ impl Machine {
         self.heap.seal_all();
         self.probe.is_evaluating = true;
 
-        let exit = dispatch::run_apart(self, entry.first, frame[1..].as_mut_ptr().cast(), FUEL);
+        // From the whole array, since a return reaches back to the header.
+        let fp = frame.as_mut_ptr().wrapping_add(1).cast();
+        let exit = dispatch::run_apart(self, entry.first, fp, FUEL);
 
         (self.probe.is_evaluating, self.heap.seal, self.stack_start) = (false, 0, stack);
         self.heap.set_counts(counts);
