@@ -1,7 +1,7 @@
 //! Calls: evaluating arguments, and choosing between an instruction, an inlined body and a real call.
 
 use super::builder::{Builder, Dest, Value};
-use super::frames::{Frame, var_mask};
+use super::frames::{Frame, LAST_VAR_BIT, var_mask};
 use super::places::{Access, Place, tolerance};
 use crate::defs::{FunctionId, Origin, Owner};
 use crate::event::Event;
@@ -253,6 +253,9 @@ impl Builder<'_> {
         let arguments = self.arguments(None, &parameters, args, 0);
         let call = self.pass(&arguments, Some(closure), out);
         let var_args = var_mask(parameters.iter().map(|&(_, is_var)| is_var));
+        if var_args >> LAST_VAR_BIT != 0 {
+            self.fault("only the first 31 arguments of a function value can be `var`");
+        }
         self.write(Instr::CallClosure { call, var_args }, ty);
         self.resume(out);
     }

@@ -17,6 +17,9 @@ use crate::{Program, optimise};
 use hashbrown::HashMap;
 use std::rc::Rc;
 
+/// Polymorphic recursion that forks can ask for more than could ever be compiled.
+const MAX_INSTANCES: u32 = 2_000;
+
 /// One function or closure whose body is being walked.
 pub(super) struct Frame {
     pub instance: InstanceId,
@@ -129,9 +132,13 @@ impl Program {
     }
 }
 
+/// The last bit of a [`var_mask`], which stands for all the later parameters too.
+pub(super) const LAST_VAR_BIT: u32 = 31;
+
 /// Bit `i` is set if the `i`th is `var`.
 pub(super) fn var_mask(marks: impl Iterator<Item = bool>) -> u32 {
-    marks.take(32).zip(0..).map(|(is_var, index)| u32::from(is_var) << index).sum()
+    let bits = marks.zip(0..).map(|(is_var, index)| u32::from(is_var) << LAST_VAR_BIT.min(index));
+    bits.fold(0, |mask, bit| mask | bit)
 }
 
 impl<'p> Builder<'p> {
@@ -148,6 +155,8 @@ impl<'p> Builder<'p> {
         if builder.frame.type_args.iter().any(|&ty| builder.program.types.size(ty) > Type::MAX_SIZE)
         {
             builder.fail("this generic function is called at ever larger types".into());
+        } else if builder.program.count_instance(instance) > MAX_INSTANCES {
+            builder.fail(format!("this generic function is called at over {MAX_INSTANCES} types"));
         } else if builder.failure.is_none() {
             result = builder.root(&parameters, &mut references);
         }

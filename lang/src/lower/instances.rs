@@ -48,6 +48,14 @@ impl Program {
         self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
     }
 
+    /// For an instance that is about to be compiled, how many of its routine have been, itself included.
+    pub(super) fn count_instance(&mut self, instance: InstanceId) -> u32 {
+        let lowered = &mut self.lowered;
+        let count = lowered.instance_counts.entry(lowered.instances[instance].routine).or_default();
+        *count += u32::from(!lowered.compiled.contains_key(&instance));
+        *count
+    }
+
     pub(super) fn routine(&self, instance: InstanceId) -> &Routine {
         &self.lowered.routines[self.lowered.instances[instance].routine]
     }

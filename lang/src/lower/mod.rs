@@ -44,6 +44,8 @@ pub struct Lowered {
     /// The size of each body that was a candidate for inlining.
     sizes: HashMap<(FunctionId, Version, Option<LambdaId>), u32>,
     compiled: HashMap<InstanceId, Vec<Compiled>>,
+    /// How many instances of each routine have been compiled.
+    instance_counts: HashMap<RoutineId, u32>,
 }
 
 /// Code, and the bodies that went into it. It serves every version at which they are the same.
@@ -66,6 +68,7 @@ impl Default for Lowered {
             routine_ids: HashMap::new(),
             sizes: HashMap::new(),
             compiled: HashMap::new(),
+            instance_counts: HashMap::new(),
         }
     }
 }
