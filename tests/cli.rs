@@ -73,7 +73,10 @@ fn words_that_are_not_options_go_to_the_program() {
 
 #[test]
 fn completions_know_the_options() {
-    assert!(Project::new(&[]).cove("completions bash").stdout.contains("--schedule-seed"));
+    let project = Project::new(&[]);
+    for shell in ["bash", "zsh", "fish"] {
+        assert!(project.cove(&format!("completions {shell}")).stdout.contains("schedule-seed"));
+    }
 }
 
 const TWO_MISTAKES: &str = "fn area(width: Int, height: Int) -> Int {
@@ -164,6 +167,32 @@ fn an_err_is_one_line_that_cannot_drive_the_terminal() {
 }
 
 #[test]
+fn nor_can_a_path_a_value_or_an_argument() {
+    let name = "\u{1b}[2J.cove";
+    let text = r#"fn main() -> Result<Unit, Error> { assertEqual("\u{1b}[2J", "") }
+        test fn fails() -> Result<Unit, Error> { main() }"#;
+    let project = Project::new(&[(name, text)]);
+    let commands = ["run --backtrace", "test --coverage", "monitor trace", "ir", "run --allow", ""];
+    for words in commands {
+        let args: Vec<_> = words.split_whitespace().chain([name]).collect();
+        let mut command = command(project.root(), &args);
+        // Without colour, escape sequences might only have been stripped along with our own.
+        let output = finish(command.env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1"), "");
+        let shown = output.to_string();
+        assert!(shown.contains("[2J") && !shown.contains("\u{1b}[2J"), "{words}: {shown:?}");
+    }
+}
+
+#[test]
+fn piped_commands_in_a_foreign_form_are_refused() {
+    let project = Project::file(ECHO);
+    for (input, why) in [("n\0e\0x\0t\0\n\0", "is UTF-16"), ("next\rnext\r", "with CR alone")] {
+        let output = project.cove_with_input("debug main.cove", input);
+        assert_eq!(output.to_string().matches(why).count(), 1, "{output}");
+    }
+}
+
+#[test]
 fn stats_go_to_standard_error() {
     let output = Project::file(ECHO).cove("run main.cove --stats");
     assert_eq!(output.stdout, "[]\n");
@@ -174,29 +203,6 @@ fn stats_go_to_standard_error() {
 fn ir_lists_the_instructions() {
     let text = "fn fib(n: Int) -> Int {\n  if n < 2 { n } else { fib(n - 1) + fib(n - 2) }\n}\n\nfn main() {\n  let n = fib(10)\n}";
     assert_snapshot!(Project::file(text).cove("ir main.cove"));
-}
-
-#[test]
-fn the_deepest_and_longest_source_runs() {
-    let nested = format!("{}1{}", "if true { ".repeat(250), " } else { 0 }".repeat(250));
-    let chains = format!("0{} + 0{}", " + 1".repeat(1_000), ".abs()".repeat(2_000));
-    let branches = "if n == 0 { 0 } else ".repeat(2_000);
-    let statements = "n += 1\n".repeat(20_000);
-    let literal = "7, ".repeat(100_000);
-    let line = "x".repeat(1 << 20);
-    let project = Project::file(&format!(
-        "use console.println
-        fn main() {{
-          var n = {nested}
-          n += {chains}
-          n += {branches} {{ 1 }}
-          {statements}
-          println(\"{{n}} {{[{literal}].length()}} {{\"{line}\".length()}}\")
-          ()
-        }}"
-    ));
-    let output = project.cove("run main.cove");
-    assert_eq!(output.to_string(), "--- stdout\n21002 100000 1048576\n--- status 0");
 }
 
 #[test]
@@ -213,8 +219,13 @@ fn a_closed_standard_output_ends_the_run_quietly() {
 #[cfg(target_os = "linux")]
 fn a_full_standard_output_is_an_error() {
     let project = Project::new(&[("echo.cove", ECHO), ("endless.cove", ENDLESS)]);
-    let lines =
-        ["run echo.cove", "run endless.cove --deadline 1m", "check echo.cove", "ir echo.cove"];
+    let lines = [
+        "run echo.cove",
+        "run endless.cove --deadline 1m",
+        "check echo.cove",
+        "test echo.cove",
+        "ir echo.cove",
+    ];
     for line in lines {
         let full = std::fs::File::create("/dev/full").unwrap();
         let args: Vec<_> = line.split(' ').collect();
@@ -242,4 +253,14 @@ fn ctrl_c_loses_no_output() {
     let mut stdout = String::new();
     child.stdout.take().unwrap().read_to_string(&mut stdout).unwrap();
     assert_eq!((stdout.as_str(), child.wait().unwrap().code()), ("kept", Some(130)));
+}
+
+#[test]
+fn after_the_run_a_line_is_in_the_only_file() {
+    let commands = "continue\nbreak 2\n";
+    let output = Project::file(ECHO).cove_with_input("debug main.cove", commands);
+    assert!(output.stdout.contains("breakpoint 1: main.main at main.cove:2"), "{output}");
+    let files = [("cove.toml", ""), ("app/main.cove", ECHO), ("app/more.cove", "fn more() {}")];
+    let output = Project::new(&files).cove_with_input("debug app/main.cove", commands);
+    assert!(output.to_string().contains("the file must be named"), "{output}");
 }

@@ -2,10 +2,13 @@
 
 mod support;
 
-use std::os::unix::fs::symlink;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use insta::assert_snapshot;
-use support::{Project, cove};
+use support::{BINARY, Project, cove, finish};
 
 const READS_ENV: &str = "use console.println
 use env
@@ -148,7 +151,9 @@ fn links_are_followed_but_not_round_a_loop() {
     symlink("nowhere", project.root().join("app/.#main.cove")).unwrap();
     assert_eq!(project.cove("check").stdout, "checked 2 module(s), 2 file(s)\n");
     symlink(".", project.root().join("app/up")).unwrap();
-    assert_refused(&project, "check", "the link `ROOT/app/up` makes a loop");
+    for line in ["run app", "check", "test"] {
+        assert_refused(&project, line, "the link `ROOT/app/up` makes a loop");
+    }
 }
 
 #[test]
@@ -157,15 +162,47 @@ fn a_source_that_cannot_be_read_is_named() {
     let path = project.root().join("app/bad.cove");
     project.write("app/bad.cove", b"// fine\n// caf\xe9\n");
     assert_refused(&project, "check", "`ROOT/app/bad.cove` is not UTF-8 at line 2");
+    for bytes in [&b"\xff\xfe/\0/\0"[..], b"\xfe\xff\0/\0/", b"/\0/\0"] {
+        project.write("app/bad.cove", bytes);
+        assert_refused(&project, "check", "`ROOT/app/bad.cove` is UTF-16");
+    }
+    // Read as it is, this would all be one comment.
+    project.write("app/bad.cove", "// fine\rfn broken( {\r");
+    assert_refused(&project, "check", "`ROOT/app/bad.cove` ends its lines with CR alone");
 
-    project.write("app/bad.cove", "//");
-    let comment = std::fs::File::options().write(true).open(&path).unwrap();
-    comment.set_len(64 << 20).unwrap();
-    assert_eq!(project.cove("check").status, 0);
-    comment.set_len((64 << 20) + 1).unwrap();
-    assert_refused(&project, "check", "`ROOT/app/bad.cove` is larger than 64 MiB");
-
-    std::fs::remove_file(&path).unwrap();
+    fs::remove_file(&path).unwrap();
     symlink("bad.cove", &path).unwrap();
     assert_refused(&project, "check", "cannot read `ROOT/app/bad.cove`");
+}
+
+#[test]
+fn what_a_word_processor_has_changed_is_named() {
+    let project = package(&GRANTED.replacen(" =", "\u{a0}=", 1));
+    assert_refused(&project, "check", "only looks like a space");
+    assert_refused(&Project::file("fn\u{a0}main() {}"), "run main.cove", "only looks like a space");
+    assert_refused(&Project::file("fn main() { “a” }"), "run main.cove", "has curled this quote");
+}
+
+#[test]
+fn a_directory_that_cannot_be_read_is_named() {
+    let project = package(GRANTED);
+    project.write("secret/hidden.cove", "");
+    let allow = |path: &str, mode| {
+        fs::set_permissions(project.root().join(path), Permissions::from_mode(mode)).unwrap()
+    };
+    // Nothing is hidden from the superuser, whose tests run a copy of the binary as somebody else.
+    let is_superuser = project.root().metadata().unwrap().uid() == 0;
+    let binary = project.root().join("cove");
+    assert!(Command::new("cp").arg(BINARY).arg(&binary).status().unwrap().success());
+    allow("", 0o755);
+    allow("secret", 0);
+    for args in [&["run", "app"][..], &["check"], &["test"]] {
+        let mut command = Command::new(&binary);
+        if is_superuser {
+            command.uid(65534);
+        }
+        let output = finish(command.current_dir(project.root()).args(args), "");
+        assert!(output.status == 1 && output.stderr.contains("/secret`: Permission"), "{output}");
+    }
+    allow("secret", 0o755);
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
+use cove_lang::report::printable;
 use cove_stdlib::package::{NO_FUEL, parse_duration};
 
 /// Commands of the original toolchain that this one leaves out.
@@ -269,14 +270,19 @@ fn absolute_path(text: &str) -> Result<PathBuf, &'static str> {
 
 /// `words` starts with the name of the executable.
 pub fn parse(mut words: Vec<OsString>) -> Result<Cli, clap::Error> {
-    let cli = Cli::command();
+    let mut cli = Cli::command();
     if let Some(command) = words.get(1).and_then(|name| cli.find_subcommand(name))
         && matches!(command.get_name(), "run" | "debug" | "monitor")
     {
         let given = words.split_off(2);
         words.extend(options_first(command, given));
     }
-    Cli::from_arg_matches_mut(&mut cli.try_get_matches_from(words)?)
+    let mut matches = cli.try_get_matches_from_mut(&words).map_err(|error| {
+        // clap quotes words as they are, so it is left to complain of ones that cannot drive a terminal.
+        let harmless = words.iter().map(|word| printable(&word.to_string_lossy()));
+        cli.try_get_matches_from_mut(harmless).err().unwrap_or(error)
+    })?;
+    Cli::from_arg_matches_mut(&mut matches)
 }
 
 /// Prints help, or what is wrong with a command line, and gives the exit status.

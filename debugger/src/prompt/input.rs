@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Read};
 
 use cove_lang::report::printable;
 use cove_stdlib::monitor::front_end::Reply;
-use cove_stdlib::package::MAX_SOURCE_BYTES;
+use cove_stdlib::package::{MAX_SOURCE_BYTES, foreign_form};
 
 use super::Dialect;
 use super::editor::Editor;
@@ -119,6 +119,7 @@ impl Lines {
         let mut line = Vec::new();
         match io::stdin().lock().take(MAX_SOURCE_BYTES as u64).read_until(b'\n', &mut line) {
             Ok(0) => Ok(None),
+            Ok(_) if let Some(why) = foreign_form(&line) => Err(format!("the input {why}")),
             Ok(length) if length < MAX_SOURCE_BYTES as usize => Ok(Some(line)),
             Ok(length) => Err(format!("a line of input is longer than {length} bytes")),
             Err(error) => Err(format!("cannot read standard input: {error}")),

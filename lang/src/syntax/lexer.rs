@@ -137,6 +137,10 @@ impl Lexer<'_> {
                 Some("the logical operators are `&&` and `||`; bits have methods on `Int`")
             }
             '#' => Some("a comment starts with `//`"),
+            '‘' | '’' | '“' | '”' => {
+                Some("an editor has curled this quote: write a straight one")
+            }
+            _ if found.is_whitespace() => Some("it only looks like a space: write a plain one"),
             _ if found.is_alphabetic() => Some("a name is ASCII letters, digits and `_`"),
             _ => None,
         };

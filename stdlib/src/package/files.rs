@@ -30,11 +30,28 @@ pub fn read_source(path: &Path) -> Result<String, Error> {
     let read =
         File::open(path).and_then(|file| file.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes));
     read.map_err(|error| unreadable(path, error))?;
+    if let Some(why) = foreign_form(&bytes) {
+        return Err(refuse(why));
+    }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = 1 + memchr::memchr_iter(b'\n', valid).count();
         refuse(&format!("is not UTF-8 at line {line}: save it in that encoding"))
     })
+}
+
+/// Why a text cannot be read, if it was saved in a way that would otherwise give baffling errors.
+pub fn foreign_form(text: &[u8]) -> Option<&'static str> {
+    match text {
+        [0xff, 0xfe, ..]
+        | [0xfe, 0xff, ..]
+        | [1..128, 0, 1..128, 0, ..]
+        | [0, 1..128, 0, 1..128, ..] => Some("is UTF-16: save it as UTF-8"),
+        _ if memchr::memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') => {
+            Some("ends its lines with CR alone: save it with LF or CRLF")
+        }
+        _ => None,
+    }
 }
 
 /// What is directly in a directory, in name order.

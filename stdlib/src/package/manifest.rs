@@ -95,7 +95,12 @@ impl Manifest {
     pub(super) fn parse(source: SourceId, text: &str) -> Result<Manifest, super::Error> {
         Manifest::read(source, text).map_err(|(range, message)| {
             let range = text.floor_char_boundary(range.start)..text.ceil_char_boundary(range.end);
-            Diagnostic::error("cove::package::manifest", span(source, range), message).into()
+            let is_odd_space = |it: char| it.is_whitespace() && !it.is_ascii();
+            let help = text[range.start..]
+                .starts_with(is_odd_space)
+                .then(|| "this character only looks like a space: write a plain one".into());
+            let error = Diagnostic::error("cove::package::manifest", span(source, range), message);
+            Diagnostic { help, ..error }.into()
         })
     }
 

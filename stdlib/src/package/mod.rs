@@ -15,7 +15,7 @@ use cove_lang::report::{Renderer, printable};
 use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::{ModuleSources, PackageSources, Program};
 
-pub use files::{MAX_SOURCE_BYTES, read_source};
+pub use files::{MAX_SOURCE_BYTES, foreign_form, read_source};
 pub use manifest::{Manifest, NO_FUEL, Run, parse_duration, show_duration};
 pub use target::{DEFAULT_GRANTS, Target};
 
