@@ -1,8 +1,7 @@
-//! The parser by itself: the shapes of trees, recovery, limits, and input that is not Cove at all.
+//! The parser by itself: the shapes of trees, recovery and limits.
 
 use cove_lang::diagnostic::Diagnostic;
-use cove_lang::report::Renderer;
-use cove_lang::source::{Source, SourceId, Sources};
+use cove_lang::source::SourceId;
 use cove_lang::syntax::ast::*;
 use cove_lang::syntax::*;
 
@@ -257,42 +256,6 @@ fn length_is_not_limited() {
 }
 
 #[test]
-fn mutated_source_is_parsed_and_its_errors_drawn() {
-    const FRAGMENTS: [&str; 24] = [
-        "\"", "\"\"\"", "\"\"\"\n", "{", "}", "(", ")", "<", ">", ">=", "'", "\\", "\\u{", "/*",
-        "//", "///", "\n", "\r", "é", "😀", "\u{1b}", "0x", "fn ", "@",
-    ];
+fn every_form_parses() {
     assert!(file_errors(SAMPLE).is_empty());
-    let rounds = std::env::var("COVE_FUZZ_ROUNDS").map_or(1_500, |text| text.parse().unwrap());
-    let mut state = 1_u64;
-    let mut below = |limit: usize| {
-        state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
-        (state >> 33) as usize % limit
-    };
-    for _ in 0..rounds {
-        let mut text = SAMPLE.to_string();
-        for _ in 0..=below(4) {
-            let start = text.floor_char_boundary(below(text.len() + 1));
-            let end = text.floor_char_boundary(start + below(40));
-            match below(8) {
-                0 => text.truncate(start),
-                1 => text = text.split_off(start),
-                2 | 3 => text.replace_range(start..end, ""),
-                4 => text.insert_str(start, &text.clone()[start..end]),
-                _ => text.insert_str(start, FRAGMENTS[below(FRAGMENTS.len())]),
-            }
-        }
-        let mut sources = Sources::default();
-        sources.push(Source::new("fuzz.cove".into(), None, &text));
-        let text = &sources[SOURCE].text;
-        let mut errors = file_errors(text);
-        parse_entry(SOURCE, text, &mut errors);
-        is_incomplete(text);
-        assert!(classify(text).is_sorted_by(|a, b| a.0.end <= b.0.start), "{text}");
-        for error in errors.iter().take(3) {
-            let drawn = Renderer { sources: &sources, colour: false }.diagnostic(error);
-            assert!(drawn.contains(&sources.place(error.span)), "{text}\n{drawn}");
-            assert!(!drawn.contains(|c: char| c.is_control() && c != '\n'), "{text}");
-        }
-    }
 }

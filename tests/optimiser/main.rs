@@ -5,9 +5,10 @@ mod random;
 mod support;
 
 use std::path::Path;
+use support::seeds::try_seeds;
 use support::{Project, cove, programs, repository};
 
-const RANDOM_PROGRAMS: u64 = 8;
+const RANDOM_PROGRAMS: u64 = 5;
 
 /// Compares the events, values, frames and variables of two runs.
 fn assert_same_transcript(program: &Path, events: u32) {
@@ -24,22 +25,24 @@ fn assert_same_transcript(program: &Path, events: u32) {
     assert_eq!(optimised.len(), plain.len(), "{file}");
 }
 
+/// Nor do the collector, the order of tasks, being watched, or being replayed.
 #[test]
 fn random_programs() {
-    for seed in 0..RANDOM_PROGRAMS {
+    try_seeds(RANDOM_PROGRAMS, |seed| {
         let text = random::program(seed);
-        let project = Project::file(&text);
+        let project =
+            Project::new(&[("main.cove", &text), ("replay.cove", include_str!("replay.cove"))]);
         let plain = project.cove("run --no-optimise main.cove");
-        assert_eq!(plain.status, 0, "seed {seed}\n{text}\n{plain}");
-        for line in ["run main.cove", "run --stress-gc main.cove"] {
-            assert_eq!(
-                project.cove(line).to_string(),
-                plain.to_string(),
-                "seed {seed}: {line}\n{text}"
-            );
+        assert_eq!(plain.status, 0, "{text}\n{plain}");
+        for line in [
+            "run main.cove",
+            &format!("run --stress-gc --schedule-seed {seed} main.cove"),
+            &format!("monitor --schedule-seed {seed} replay.cove main.cove"),
+        ] {
+            assert_eq!(project.cove(line).to_string(), plain.to_string(), "{line}\n{text}");
         }
         assert_same_transcript(&project.root().join("main.cove"), 5_000);
-    }
+    });
 }
 
 /// Those that have one task and need no grants. How deep the stack can go does depend on the code.

@@ -7,6 +7,7 @@ pub mod case;
 pub mod dialogue;
 pub mod editor;
 mod protocol;
+pub mod seeds;
 
 use std::ffi::OsStr;
 use std::fmt;
@@ -100,8 +101,9 @@ pub fn finish(command: &mut Command, input: &str) -> Output {
         file.read_to_string(&mut text).unwrap();
         text
     });
-    assert!(ended.is_some(), "{command:?} did not end\n{stderr}");
-    let status = status.code().unwrap_or_else(|| panic!("{command:?} died: {status}\n{stderr}"));
+    assert!(ended.is_some(), "{command:?} did not end\n{input}\n{stderr}");
+    let status =
+        status.code().unwrap_or_else(|| panic!("{command:?} died: {status}\n{input}\n{stderr}"));
     Output { stdout, stderr, status }
 }
 
@@ -109,8 +111,17 @@ pub fn cove(directory: &Path, args: &[impl AsRef<OsStr>]) -> Output {
     finish(&mut command(directory, args), "")
 }
 
-/// Files in a temporary directory, which goes when this does.
+/// Files in a temporary directory, which goes when this does, unless the test has failed.
 pub struct Project(tempfile::TempDir);
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("the files are kept in {}", self.root().display());
+            self.0.disable_cleanup(true);
+        }
+    }
+}
 
 impl Project {
     /// Each file is a relative path and a text.
