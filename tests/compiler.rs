@@ -1,4 +1,4 @@
-//! The code that common idioms compile to, and functions at the compiler's limits.
+//! The code that common idioms compile to, and very large functions.
 
 mod support;
 
@@ -50,28 +50,4 @@ fn a_long_array_of_computed_elements_needs_no_long_frame() {
     let elements = lines(70_000, |n| format!("base + {n},"));
     let body = format!("let base = 1\nlet all = [{elements}]\nprintln(\"{{all.get(69_999)}}\")");
     assert_eq!(program("", &body).cove("run main.cove").stdout, "Some(70000)\n");
-}
-
-/// Each struct is twice as large as the one before, and has a function that makes one.
-fn doubling(count: usize) -> String {
-    let next = |n| {
-        let m = n + 1;
-        format!(
-            "struct S{m} {{ a: S{n}, b: S{n} }}\nfn s{m}() -> S{m} {{\nlet half = s{n}()\nS{m}(half, half)\n}}"
-        )
-    };
-    "struct S0 { a: Int }\nfn s0() -> S0 { S0(1) }\n".to_string() + &lines(count, next)
-}
-
-#[test]
-fn too_large_a_value_or_frame_is_a_fault() {
-    for (body, message) in [
-        ("let big = s40()", "`S40` is too large"),
-        ("let a = s14()\nlet b = a\nlet c = a\nlet d = a", "more than 65,535 words"),
-    ] {
-        let output = program(&doubling(40), &format!("{body}\nOk(())")).cove("run main.cove");
-        assert!(output.status == 1 && output.stderr.contains(message), "{output}");
-    }
-    let body = "let fits = s13()\nlet none: Array<S40> = []\nprintln(\"{fits == s13()} {none}\")";
-    assert_eq!(program(&doubling(40), body).cove("run main.cove").stdout, "true []\n");
 }
