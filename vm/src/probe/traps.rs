@@ -17,8 +17,9 @@ use crate::tasks::Edge;
 use cove_lang::Program;
 use cove_lang::defs::Version;
 use cove_lang::event::Event;
-use cove_lang::ir::{Code, Home, Position, SiteKind, Subject, SubjectWords};
+use cove_lang::ir::{Code, Home, Position, SiteKind, Subject, SubjectWords, Word};
 use cove_lang::source::SourceId;
+use hashbrown::HashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
@@ -97,6 +98,8 @@ pub(super) struct Mark {
     /// The slots of its value, if that is a variable of its own frame or a field of one.
     pub slots: Option<Range<u32>>,
     pub is_spent: bool,
+    /// The next in a ring of the copies that the optimiser has made of its site.
+    twin: u32,
 }
 
 impl Mark {
@@ -118,9 +121,14 @@ impl Mark {
 }
 
 impl Charts {
-    /// Whether the mark has been spent already.
+    /// Spends its twins too, or one on an edge that is never taken would keep a hot instruction
+    /// trapped. Tells whether it had been spent already.
     pub fn spend(&mut self, mark: u32) -> bool {
-        std::mem::replace(&mut self.marks[mark as usize].is_spent, true)
+        let (was_spent, mut at) = (self.marks[mark as usize].is_spent, mark as usize);
+        while !std::mem::replace(&mut self.marks[at].is_spent, true) {
+            at = self.marks[at].twin as usize;
+        }
+        was_spent
     }
 
     /// The code that may be affected by the edits since this was last asked, or by going to `version`.
@@ -130,6 +138,27 @@ impl Charts {
         let first = edits.partition_point(|(since, _)| since.0 <= version.0.min(before)).min(seen);
         let users = |&(_, source): &(_, SourceId)| self.by_source.range((source, 0)..=(source, !0));
         edits[first..].iter().flat_map(users).map(|&(_, code)| code).collect()
+    }
+
+    /// The two answers of a `Branch` are different sites, though they have one span.
+    fn link_twins(&mut self, code: &Code, marks: Range<u32>) {
+        let mut firsts = HashMap::new();
+        for number in marks {
+            let mark = &mut self.marks[number as usize];
+            mark.twin = number;
+            if let Some(site) = mark.site.map(|site| &code.sites[site as usize])
+                && let SiteKind::Event { event, subject, .. } = &site.kind
+                && matches!(event, Event::Statement | Event::Branch | Event::Arm)
+            {
+                let is_true = matches!(
+                    subject.as_ref().map(|it| &it.words),
+                    Some(SubjectWords::Scattered(words)) if words[..] == [Word::Constant(1)]
+                );
+                let first = *firsts.entry((*event, site.position.span, is_true)).or_insert(number);
+                self.marks[number as usize].twin =
+                    std::mem::replace(&mut self.marks[first as usize].twin, number);
+            }
+        }
     }
 
     fn draw(&mut self, program: &Program, host: &dyn Host, code: &Code, first_id: u32) {
@@ -146,6 +175,7 @@ impl Charts {
             is_hidden: code.scopes[position.scope].depth == 0,
             slots: None,
             is_spent: false,
+            twin: 0,
         };
         let mut sites = code.sites.iter().zip(0..).peekable();
         for (pc, &instr) in (0..).zip(&code.instrs) {
@@ -186,6 +216,7 @@ impl Charts {
             });
         }
         let marks = first_mark..self.marks.len() as u32;
+        self.link_twins(code, marks.clone());
         let mut chart = Chart {
             marks: marks.clone(),
             kinds: 0,
