@@ -256,8 +256,8 @@ fn ctrl_c_loses_no_output() {
 }
 
 #[test]
-fn after_the_run_a_line_is_in_the_only_file() {
-    let commands = "continue\nbreak 2\n";
+fn after_stepping_off_the_end_a_line_is_in_the_only_file() {
+    let commands = "step 9\nbreak 2\n";
     let output = Project::file(ECHO).cove_with_input("debug main.cove", commands);
     assert!(output.stdout.contains("breakpoint 1: main.main at main.cove:2"), "{output}");
     let files = [("cove.toml", ""), ("app/main.cove", ECHO), ("app/more.cove", "fn more() {}")];
