@@ -27,13 +27,14 @@ mod unique;
 
 pub use snippet::{CheckedSnippet, Snippet, Variable};
 
-use crate::defs::{FunctionId, Generic, ModuleId};
+use crate::defs::{FunctionId, Generic, ModuleId, Origin};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::hir::{Body, Expr, ExprKind, Lambda, LambdaId, LocalId, LocalKind};
 use crate::id::Table;
 use crate::resolve::{Item, PRELUDE, TypeReader};
 use crate::source::Span;
 use crate::syntax::ast;
+use crate::syntax::parse_body;
 use crate::types::{Builtin, Type, TypeKind};
 use crate::{Name, Program};
 
@@ -143,7 +144,12 @@ impl<'a> Checker<'a> {
             };
             params.push(self.bind(&param.name, param.ty, span, kind));
         }
-        let block = match &syntax.body {
+        let is_library = !matches!(self.program.module_origin(self.module), Origin::User(_));
+        let skipped = syntax.body.as_ref().filter(|body| is_library && body.statements.is_empty());
+        let parsed = skipped.and_then(|body| {
+            parse_body(body.span, &self.program.sources[span.source].text, &mut self.diagnostics)
+        });
+        let block = match parsed.as_ref().or(syntax.body.as_ref()) {
             Some(body) => self.checked_block(body, result),
             None => crate::hir::Block { statements: Vec::new(), has_tail: false, span },
         };

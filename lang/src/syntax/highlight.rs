@@ -19,7 +19,7 @@ pub enum Class {
 
 /// The ranges of bytes that have a class, in order and without overlap.
 pub fn classify(text: &str) -> Vec<(Range<usize>, Class)> {
-    let lexed = lex(SourceId(0), text);
+    let lexed = lex(SourceId(0), text, 0, false);
     let range = |start: u32, end: u32| start as usize..end as usize;
     let mut classes = Vec::new();
     let mut previous = Kind::End;

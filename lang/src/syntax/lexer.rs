@@ -30,12 +30,31 @@ pub struct Comment {
     pub before: usize,
 }
 
-pub fn lex(source: SourceId, text: &str) -> Lexed {
-    let out = Lexed { tokens: Vec::with_capacity(text.len() / 4), ..Lexed::default() };
-    let code = Kind::lexer(text);
-    let mut lexer = Lexer { source, text, code, holes: Vec::new(), starts_line: true, out };
+/// Reads `text` from `start`. An `outline` leaves out the inside of each function's body.
+pub fn lex(source: SourceId, text: &str, start: usize, outline: bool) -> Lexed {
+    let capacity = (text.len() - start) / if outline { 16 } else { 4 };
+    let out = Lexed { tokens: Vec::with_capacity(capacity), ..Lexed::default() };
+    let mut code = Kind::lexer(text);
+    code.bump(start);
+    let mut lexer =
+        Lexer { source, text, code, holes: Vec::new(), starts_line: true, outline, out };
     lexer.run();
     lexer.out
+}
+
+/// If the brace before `start` opens a function's body and ends its line, the bytes up to the brace
+/// that closes it. This goes by indentation, which only the library's source can be trusted to keep.
+fn body_length(text: &str, start: usize) -> Option<usize> {
+    let (line, rest) = (text[..start].rsplit('\n').next()?, &text[start..]);
+    let header = line.trim_start();
+    if !rest.starts_with('\n')
+        || !["fn ", "export fn ", ") "].iter().any(|it| header.starts_with(it))
+    {
+        return None;
+    }
+    let indentation = &line[..line.len() - header.len()];
+    let mut lines = rest.match_indices('\n').map(|(end, _)| end + 1);
+    lines.find(|&at| rest[at..].strip_prefix(indentation).is_some_and(|it| it.starts_with('}')))
 }
 
 struct Lexer<'a> {
@@ -45,6 +64,7 @@ struct Lexer<'a> {
     /// The holes that we are inside, outermost first.
     holes: Vec<Hole>,
     starts_line: bool,
+    outline: bool,
     out: Lexed,
 }
 
@@ -226,7 +246,10 @@ impl Lexer<'_> {
             Some(hole) => hole.open_braces -= 1,
             None => {}
         }
-        self.push(kind, range);
+        self.push(kind, range.clone());
+        if self.outline && kind == Kind::OpenBrace {
+            self.code.bump(body_length(self.text, range.end).unwrap_or(0));
+        }
     }
 
     fn open_quote(&mut self, start: usize) {

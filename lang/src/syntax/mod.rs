@@ -20,7 +20,7 @@ pub use literal::DURATION_UNITS;
 pub use token::RESERVED_WORDS;
 
 use crate::diagnostic::Diagnostic;
-use crate::source::SourceId;
+use crate::source::{SourceId, Span};
 use parser::Parser;
 
 /// How deeply brackets, blocks, holes and prefix operators may nest.
@@ -34,7 +34,8 @@ const MAX_ERRORS: usize = 100;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
     User,
-    /// A function may lack a body, and may be named by a reserved word.
+    /// A function may lack a body, and may be named by a reserved word. Most are never called, so
+    /// a body of several lines is left empty, for [`parse_body`].
     Library,
     /// Text that is evaluated in a stopped frame may write an element as `a[i]`.
     Debugger,
@@ -51,6 +52,19 @@ pub fn parse_file(
     let file = parser.file();
     diagnostics.extend(parser.into_errors());
     file
+}
+
+/// Parses the block at `span`, which the parse of a library file has passed over.
+pub(crate) fn parse_body(
+    span: Span,
+    text: &str,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Option<ast::Block> {
+    let text = &text[..span.end as usize];
+    let mut parser = Parser::starting_at(span.source, text, span.start as usize, Dialect::User);
+    let block = parser.block().ok();
+    diagnostics.extend(parser.into_errors());
+    block
 }
 
 /// Parses an expression, or several statements, as the inside of a block.

@@ -68,7 +68,12 @@ pub struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     pub fn new(source: SourceId, text: &'a str, dialect: Dialect) -> Self {
-        let Lexed { tokens, comments, errors, cut_short } = lex(source, text);
+        Parser::starting_at(source, text, 0, dialect)
+    }
+
+    pub fn starting_at(source: SourceId, text: &'a str, start: usize, dialect: Dialect) -> Self {
+        let Lexed { tokens, comments, errors, cut_short } =
+            lex(source, text, start, dialect == Dialect::Library);
         let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
         Parser {
             source,
