@@ -1,6 +1,6 @@
 //! Tests the Cove in `README.md` and `docs/`.
 //!
-//! A block fenced as `cove` is a whole file. It is checked, and run too if it has a `main`, against
+//! A block fenced as `cove` is a whole file. It is checked, tested, and run if it has a `main`, against
 //! the markers that `support/case.rs` lists. A block fenced as `cove fragment` is only parsed.
 //!
 //! A block fenced as `console` that starts with `$ cove debug`, perhaps after `$ cd DIRECTORY`, is
@@ -79,7 +79,13 @@ fn replay_debugging(text: &str) -> Result<(), Failed> {
 fn check_file(text: &str) -> Result<(), Failed> {
     let project = Project::file(text);
     let case = Case::read(&project.root().join("main.cove"));
-    if text.contains("fn main(") { case.check() } else { case.check_diagnostics() }
+    let declares =
+        |start| text.lines().any(|it| it.trim_start_matches("export ").starts_with(start));
+    match declares("test fn ").then(|| project.cove("test main.cove")) {
+        Some(tested) if tested.status != 0 => Err(tested.into()),
+        _ if declares("fn main(") || declares("async fn main(") => case.check(),
+        _ => case.check_diagnostics(),
+    }
 }
 
 fn parse_fragment(text: &str) -> Result<(), Failed> {

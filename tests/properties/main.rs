@@ -2,6 +2,7 @@
 //!
 //! The laws are Cove. A target must lie within its loader's package, so each folder of programs is
 //! copied into a package of laws, with one `test fn` for each program.
+//! `COVE_SEED` picks other walks.
 
 #[path = "../support/mod.rs"]
 mod support;
@@ -62,8 +63,8 @@ fn package(subjects: &[PathBuf], body: &str) -> Project {
             format!("{home}main/{name}.cove")
         };
         tests += &format!(
-            "test fn holds{number}() -> Result<Unit, Error> {{\n  let program = \"{entry}\"\n  \
-             {body}.mapError(fn(error) {{ Error(\"{{program}}: {{error}}\") }})\n}}\n"
+            "test fn holds{number}_{name}() -> Result<Unit, Error> {{\n  \
+             let program = \"{entry}\"\n  {body}\n}}\n"
         );
     }
     project.write("laws/subjects.cove", tests);
