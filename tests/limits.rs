@@ -91,6 +91,15 @@ fn chains() {
 }
 
 #[test]
+fn errors() {
+    let report = |count| {
+        let functions = lines(count, |this, _| format!("fn f{this}() -> Int {{ true }}"));
+        run(MODEST, &functions, "0").stderr.matches("error[").count()
+    };
+    assert_eq!([report(199), report(200), report(5_000)], [199, 200, 200]);
+}
+
+#[test]
 fn length_is_free() {
     let (literal, line) = ("7, ".repeat(100_000), "x".repeat(1 << 20));
     assert_gives(run(MODEST, "", &format!("[{literal}].length()")), "100000");
@@ -138,8 +147,10 @@ fn polymorphic_recursion() {
 #[test]
 fn instances_of_a_function() {
     let forking = "fn f<T>(x: T, n: Int) -> Int { if n == 0 { 1 } else { f([x], n - 1) + f(Some(x), n - 1) } }";
-    assert_gives(run(MODEST, forking, "f(0, 9)"), "512");
-    assert_refused(run(MODEST, forking, "f(0, 16)"), "at over 2000 types");
+    // An inlined call is no instance, so this count is exact only without the optimiser.
+    let fork = |body| capped(&program(forking, body), MODEST, "run --no-optimise main.cove", "");
+    assert_gives(fork("f(0, 9)"), "512");
+    assert_refused(fork("f(0, 10)"), "at over 2000 types");
 }
 
 #[test]
@@ -218,6 +229,20 @@ fn tasks() {
     assert_refused(run(MODEST, "", &spawning(1_000_001)), "concurrency limit of 1000000");
     let nested = "fn down() { scope s { s.spawn { down() }.await() } }";
     assert_refused(run(AMPLE, nested, "down()"), "concurrency limit of 1000000");
+}
+
+#[test]
+fn a_file_that_is_read_whole() {
+    let body = "files.read(\"zeros\").mapError(fn(error) { console.eprint(error.message) }).unwrapOr(\"\").byteLength()";
+    let project = program("use files", body);
+    project.write("files/zeros", "");
+    let read = |bytes| {
+        let file = std::fs::File::create(project.root().join("files/zeros")).unwrap();
+        file.set_len(bytes).unwrap();
+        capped(&project, Some(10 << 10), "run --allow files main.cove", "")
+    };
+    assert_gives(read(1_000_000_000), "1000000000");
+    assert!(read((1 << 30) + 1).stderr.contains("more than 1073741824 bytes"));
 }
 
 /// Each has address space of its own, so that cannot be capped here.
