@@ -1,7 +1,7 @@
 //! The parser by itself: the shapes of trees, recovery and limits.
 
 use cove_lang::diagnostic::Diagnostic;
-use cove_lang::source::SourceId;
+use cove_lang::source::{Source, SourceId};
 use cove_lang::syntax::ast::*;
 use cove_lang::syntax::*;
 

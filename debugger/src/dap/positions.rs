@@ -84,7 +84,7 @@ impl Positions {
             real.is_some() && source.path.as_ref().is_some_and(|it| it.canonicalize().ok() == real)
         };
         let program = self.runtime.program.borrow();
-        let id = program.sources.iter().filter(|(_, it)| is_same(it)).last().map(|(id, _)| id);
+        let id = program.sources.iter().rfind(|(_, it)| is_same(it)).map(|(id, _)| id);
         drop(program);
         if id.is_some() {
             self.learn(Path::new(&name));

@@ -117,7 +117,7 @@ impl Lines {
             return Ok(Some(line));
         }
         let mut line = Vec::new();
-        match io::stdin().lock().take(MAX_SOURCE_BYTES as u64).read_until(b'\n', &mut line) {
+        match io::stdin().lock().take(MAX_SOURCE_BYTES).read_until(b'\n', &mut line) {
             Ok(0) => Ok(None),
             Ok(_) if let Some(why) = foreign_form(&line) => Err(format!("the input {why}")),
             Ok(length) if length < MAX_SOURCE_BYTES as usize => Ok(Some(line)),
