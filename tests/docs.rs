@@ -3,19 +3,19 @@
 //! A block fenced as `cove` is a whole file. It is checked, tested, and run if it has a `main`, against
 //! the markers that `support/case.rs` lists. A block fenced as `cove fragment` is only parsed.
 //!
-//! A block fenced as `console` that starts with `$ cove debug`, perhaps after `$ cd DIRECTORY`, is
-//! replayed. One that starts at the prompt goes on from the one before. In either, `...` stands for
-//! any text.
+//! A block fenced as `console` that starts with `$ cove debug` or `$ cove repl`, perhaps after
+//! `$ cd DIRECTORY`, is replayed. One that starts at the prompt goes on from the one before. In
+//! either, `...` stands for any text.
 
 mod support;
 
 use cove_lang::source::SourceId;
-use cove_lang::syntax::parse_entry;
+use cove_lang::syntax::{is_incomplete, parse_entry};
 use libtest_mimic::{Arguments, Failed, Trial};
 use support::case::Case;
 use support::{Project, command, cove, entries, finish, repository};
 
-const PROMPTS: [&str; 2] = ["(cove) ", "[past] (cove) "];
+const PROMPTS: [&str; 4] = ["(cove) ", "[past] (cove) ", "[stopped] (cove) ", "[policy] (cove) "];
 
 fn main() {
     let pages = [entries(&repository("")), entries(&repository("docs"))].concat();
@@ -25,7 +25,9 @@ fn main() {
         for Block { line, language, text } in blocks(&std::fs::read_to_string(page).unwrap()) {
             let launch = text.lines().find(|line| !line.starts_with("$ cd ")).unwrap_or_default();
             let test = match language {
-                "console" if launch.starts_with("$ cove debug ") => replay_debugging,
+                "console" if launch.starts_with("$ cove debug ") || launch == "$ cove repl" => {
+                    replay_debugging
+                }
                 "cove" => check_file,
                 "cove fragment" => parse_fragment,
                 _ => continue,
@@ -57,10 +59,7 @@ fn replay_debugging(text: &str) -> Result<(), Failed> {
     let (directory, text) = moved.unwrap_or(("", text));
     let (launch, shown) = text.split_once('\n').unwrap_or((text, ""));
     let words = shlex::split(launch).ok_or("the command is badly quoted")?;
-    let typed =
-        shown.lines().filter_map(|line| PROMPTS.iter().find_map(|it| line.strip_prefix(it)));
-    let input: String = typed.map(|line| format!("{line}\n")).collect();
-    let output = finish(&mut command(&repository(directory), &words[2..]), &input);
+    let output = finish(&mut command(&repository(directory), &words[2..]), &typed(shown));
 
     // What follows the last prompt answers the end of the input.
     let actual =
@@ -74,6 +73,23 @@ fn replay_debugging(text: &str) -> Result<(), Failed> {
         Some(rest) if rest.is_empty() || shown.ends_with("...\n") => Ok(()),
         _ => Err(format!("the transcript is now\n{output}").into()),
     }
+}
+
+/// What follows each prompt, with the further lines of a function.
+fn typed(transcript: &str) -> String {
+    let (mut input, mut lines) = (String::new(), transcript.lines());
+    while let Some(line) = lines.next() {
+        let Some(prompt) = PROMPTS.iter().find(|it| line.starts_with(**it)) else { continue };
+        let mut entry = line[prompt.len()..].to_string();
+        while entry.starts_with("fn ")
+            && is_incomplete(&entry)
+            && let Some(more) = lines.next()
+        {
+            entry += &format!("\n{}", &more[prompt.len()..]);
+        }
+        input += &format!("{entry}\n");
+    }
+    input
 }
 
 fn check_file(text: &str) -> Result<(), Failed> {

@@ -115,7 +115,7 @@ fn policies_have_only_what_they_are_granted() {
 #[test]
 fn a_policy_is_debugged_while_its_program_waits() {
     let project = Project::new(&[("main.cove", PARSER), ("policy.cove", POLICY)]);
-    let input = "break twice\nc\ntwice\nnext\nprint session.stop().line()\nlibrary on\nstep\nc\nbt";
+    let input = "break twice\nc\ntwice\nnext\nlocals\nrs\nprint session.stop().line()\nlibrary on\nstep\nc\nbt";
     let output =
         project.cove_with_input("debug --load policy.cove --debug-policies main.cove", input);
     // Where the library has its lines is no concern of this test.
