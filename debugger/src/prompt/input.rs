@@ -42,7 +42,7 @@ impl Input {
     }
 
     pub fn read(&mut self, screen: &mut Screen, prompt: &str, dialect: Dialect) -> Heard {
-        screen.start_line();
+        screen.prepare_prompt();
         match self {
             _ if screen.is_closed() => Heard::End,
             Input::Edited(editor) => editor.read(prompt, dialect),

@@ -21,6 +21,8 @@ pub struct Screen {
     interrupt: Interrupt,
     /// Whether the terminal has echoed a `^C` since the last line was ended.
     has_echoed_interrupt: Arc<AtomicBool>,
+    /// Before the first prompt, there is nowhere for Ctrl-C to stop.
+    has_prompted: Arc<AtomicBool>,
     /// How wide the line of progress is that the next text replaces.
     progress_width: usize,
     is_closed: bool,
@@ -29,11 +31,14 @@ pub struct Screen {
 impl Screen {
     /// From now on Ctrl-C asks the machines to stop, and never ends the process.
     pub fn new(runtime: &Runtime) -> Result<Screen, Error> {
-        let has_echoed_interrupt = Arc::<AtomicBool>::default();
-        let (interrupt, has_echoed) = (runtime.interrupt.clone(), has_echoed_interrupt.clone());
+        let [has_echoed_interrupt, has_prompted] = [(); 2].map(|()| Arc::<AtomicBool>::default());
+        let (has_echoed, can_stop) = (has_echoed_interrupt.clone(), has_prompted.clone());
+        let interrupt = runtime.interrupt.clone();
         on_interrupt(move || {
             has_echoed.store(true, Relaxed);
-            interrupt.raise(Interrupt::STOP);
+            if can_stop.load(Relaxed) {
+                interrupt.raise(Interrupt::STOP);
+            }
         })?;
         let is_terminal = io::stdout().is_terminal();
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
@@ -42,6 +47,7 @@ impl Screen {
             is_terminal,
             interrupt: runtime.interrupt.clone(),
             has_echoed_interrupt,
+            has_prompted,
             progress_width: 0,
             is_closed: false,
         })
@@ -63,8 +69,13 @@ impl Screen {
         self.show(&Reply::Message(line.into()));
     }
 
+    pub fn prepare_prompt(&mut self) {
+        self.has_prompted.store(true, Relaxed);
+        self.start_line();
+    }
+
     /// At a terminal, goes to the start of an empty line. A pipe gets the program's output as it is.
-    pub fn start_line(&mut self) {
+    fn start_line(&mut self) {
         if self.progress_width > 0 {
             let blank = " ".repeat(std::mem::take(&mut self.progress_width));
             self.write(&format!("\r{blank}\r"));
