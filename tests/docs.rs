@@ -3,9 +3,9 @@
 //! A block fenced as `cove` is a whole file. It is checked, tested, and run if it has a `main`, against
 //! the markers that `support/case.rs` lists. A block fenced as `cove fragment` is only parsed.
 //!
-//! A block fenced as `console` that starts with `$ cove debug` or `$ cove repl`, perhaps after
-//! `$ cd DIRECTORY`, is replayed. One that starts at the prompt goes on from the one before. In
-//! either, `...` stands for any text.
+//! A block fenced as `console` that starts with `$ cove`, perhaps after `$ cd DIRECTORY`, is
+//! replayed. One that starts at the prompt goes on from the one before. In either, `...` stands for
+//! any text.
 
 mod support;
 
@@ -25,9 +25,7 @@ fn main() {
         for Block { line, language, text } in blocks(&std::fs::read_to_string(page).unwrap()) {
             let launch = text.lines().find(|line| !line.starts_with("$ cd ")).unwrap_or_default();
             let test = match language {
-                "console" if launch.starts_with("$ cove debug ") || launch == "$ cove repl" => {
-                    replay_debugging
-                }
+                "console" if launch.starts_with("$ cove ") => replay,
                 "cove" => check_file,
                 "cove fragment" => parse_fragment,
                 _ => continue,
@@ -54,7 +52,7 @@ fn check_commands_page() -> Result<(), Failed> {
     }
 }
 
-fn replay_debugging(text: &str) -> Result<(), Failed> {
+fn replay(text: &str) -> Result<(), Failed> {
     let moved = text.strip_prefix("$ cd ").and_then(|rest| rest.split_once('\n'));
     let (directory, text) = moved.unwrap_or(("", text));
     let (launch, shown) = text.split_once('\n').unwrap_or((text, ""));
@@ -62,8 +60,8 @@ fn replay_debugging(text: &str) -> Result<(), Failed> {
     let output = finish(&mut command(&repository(directory), &words[2..]), &typed(shown));
 
     // What follows the last prompt answers the end of the input.
-    let actual =
-        output.stdout.rsplit_once(PROMPTS[0]).map_or("", |it| it.0).trim_end_matches("[past] ");
+    let both = output.stdout.clone() + &output.stderr;
+    let actual = both.rsplit_once(PROMPTS[0]).map_or(&*both, |it| it.0).trim_end_matches("[past] ");
     let mut pieces = shown.split("...");
     let mut unread = actual.strip_prefix(pieces.next().unwrap_or_default());
     for piece in pieces.map(|piece| piece.trim_start_matches('\n')) {
