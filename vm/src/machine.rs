@@ -115,6 +115,8 @@ pub struct Machine {
     pub layouts: Rc<Layouts>,
     pub runtime: Rc<Runtime>,
     pub options: Options,
+    /// The runtime's, kept where every event can look at it cheaply.
+    pub(crate) interrupt: Interrupt,
     /// For the library's primitives to keep what they need.
     pub context: Option<Rc<dyn Any>>,
     pub(crate) host: Box<dyn Host>,
@@ -144,6 +146,7 @@ impl Machine {
             layouts: Rc::new(Layouts::new(runtime.program.clone())),
             runtime: runtime.clone(),
             options,
+            interrupt: runtime.interrupt.clone(),
             context: None,
             host,
             code: CodeTable::new(runtime.program.clone()),

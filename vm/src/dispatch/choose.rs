@@ -83,6 +83,7 @@ pub(crate) fn handler_for_pair(first: I, second: I) -> Handler {
     chained(first, second, result)
         .or_else(|| floats(first, second, result))
         .or_else(|| common(first, second, result))
+        .or_else(|| watching(first, second, result))
         .unwrap_or_else(|| handler_for(first))
 }
 
@@ -180,6 +181,18 @@ pairs! {
     second {
         I::Set { src: Srcs { len: 1, .. }, .. } => Set<1>,
         I::Loop { .. } => Loop,
+    }
+}
+
+// A monitor goes round this loop at every event.
+pairs! {
+    fn watching(_);
+    first {
+        I::Advance { .. } => Advance,
+    }
+    second {
+        I::BranchImm { test: Test::Eq, .. } => tested!(BranchImm, Eq),
+        I::BranchImm { test: Test::Ne, .. } => tested!(BranchImm, Ne),
     }
 }
 

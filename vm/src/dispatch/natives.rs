@@ -34,7 +34,6 @@ steps! {
     /// The coroutine switch is in the handler itself. Were it in a function that returns, each event
     /// would unbalance the processor's own stack of return addresses, at four times the cost.
     Advance(r, Instr::Advance { dst, target, mask }) {
-        r.save();
         if !r.machine().advance(r.get(target), r.get(mask), r.slot(dst.start)) {
             return r.halt(|| Halt::fault("a target cannot be moved by an evaluation"));
         }

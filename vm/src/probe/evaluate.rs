@@ -186,7 +186,7 @@ impl Machine {
         else {
             return false;
         };
-        progress.gave_up = if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+        progress.gave_up = if self.interrupt.take(Interrupt::STOP) != 0 {
             Some(FaultKind::Interrupt)
         } else {
             (self.state.tasks.executed() > progress.limit).then_some(FaultKind::Ordinary)

@@ -4,7 +4,7 @@
 //! is known before the run ([`Clause::covers`]) decides where traps go, and the rest is tested when
 //! one is hit.
 
-use super::traps::Mark;
+use super::charts::Mark;
 use super::{Place, Stop, TICK};
 use crate::Machine;
 use crate::heap::Object;

@@ -9,6 +9,8 @@
 //!   place among those at that tick. Moments only grow.
 //! - Watching changes nothing that the target can see, and none of its counts.
 
+mod arming;
+mod charts;
 mod edit;
 mod entry;
 mod evaluate;
@@ -50,7 +52,7 @@ pub(crate) struct Probe {
     last_mask: (u64, u64),
     /// Where the watcher waits to be told of the next event.
     slots: slots::Slots,
-    charts: traps::Charts,
+    charts: charts::Charts,
     mirrors: mirror::Mirrors,
     /// The last event that was delivered.
     pub stop: Stop,
@@ -280,9 +282,9 @@ impl Machine {
         if self.outcome().is_some() {
             return false;
         }
-        let signals = self.runtime.interrupt.take(self.pause_signals());
+        let signals = self.interrupt.take(self.pause_signals());
         if signals == 0 {
-            if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+            if self.interrupt.take(Interrupt::STOP) != 0 {
                 self.state.tasks.outcome = Some(Outcome::Interrupted);
                 self.probe.moved();
             }
@@ -302,7 +304,7 @@ impl Machine {
 
     /// Acts on a signal from another thread, if there is one for this machine.
     pub(crate) fn heed_interrupt(&mut self) -> bool {
-        let interrupt = &self.runtime.interrupt;
+        let interrupt = &self.interrupt;
         if interrupt.peek(!0) == 0 || self.is_evaluating() {
             self.probe.turns_ignoring_interrupt = 0;
             return false;

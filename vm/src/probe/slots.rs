@@ -71,7 +71,7 @@ impl Machine {
         // A mask never changes, and no other can be at its address until there is a collection.
         let is_as_before = target.probe.last_mask == (mask, self.collections)
             && !self.probe.has_written
-            && self.runtime.interrupt.peek(!0) == 0;
+            && self.interrupt.peek(!0) == 0;
         if is_as_before || self.prepare_to_advance(target, mask) {
             self.suspend(target);
         }
@@ -89,7 +89,7 @@ impl Machine {
         }
         target.watch_for(Clause::from_words(Array(Object::at(mask)).elements(Clause::WORDS)));
         target.probe.last_mask = (mask, self.collections);
-        self.runtime.interrupt.peek(!0) == 0 || !target.pause_at_once()
+        self.interrupt.peek(!0) == 0 || !target.pause_at_once()
     }
 
     #[inline(always)]
