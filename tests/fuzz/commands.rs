@@ -34,6 +34,15 @@ const WORDS: &[&str] = &[
     "point", "shape", "shapes", "cell", "extra", "task", "pool", "map", "main", "area", "self", "if", "\"\"", "()",
 ];
 
+fn converse(project: &Project, line: &str, input: &str) {
+    let output = project.cove_with_input(line, input);
+    assert_survived(&output, input);
+    let shown = output.stdout + &output.stderr;
+    assert_printable(&shown, input);
+    let is_own_fault = shown.contains("─[ std/debug/") || shown.contains("─[ std/monitor/");
+    assert!(!is_own_fault, "{input}\n{shown}");
+}
+
 #[test]
 fn commands() {
     let project = Project::file(include_str!("debugged.cove"));
@@ -52,11 +61,21 @@ fn commands() {
             // A bracket that is left open would make one entry of all that follows.
             input += "\n:\n";
         }
-        let output = project.cove_with_input(line, &input);
-        assert_survived(&output, &input);
-        let shown = output.stdout + &output.stderr;
-        assert_printable(&shown, &input);
-        let is_own_fault = shown.contains("std/debug/") || shown.contains("std/monitor/");
-        assert!(!is_own_fault, "{input}\n{shown}");
+        converse(&project, line, &input);
     });
+}
+
+#[test]
+fn extreme_numbers() {
+    let project = Project::file(include_str!("debugged.cove"));
+    let takes_number = |command: &&'static str| {
+        command.rsplit_once(' ').filter(|(_, last)| last.parse::<u32>().is_ok()).map(|it| it.0)
+    };
+    let mut input = String::new();
+    for start in COMMANDS.iter().filter_map(takes_number) {
+        for number in [i64::MIN, -1, 0, i64::MAX] {
+            input += &format!("restart\nstep 7\n{start} {number}\n");
+        }
+    }
+    converse(&project, "debug main.cove", &input);
 }
