@@ -1,7 +1,9 @@
 // Connects VS Code to `cove dap`, which does all the debugging.
 
+const { execFile } = require("node:child_process");
 const fs = require("node:fs");
 const path = require("node:path");
+const { promisify } = require("node:util");
 const vscode = require("vscode");
 
 /** @typedef {{ name: string, usage: string, doc: string, takesArguments: boolean }} Policy */
@@ -26,10 +28,14 @@ function activate(context) {
 
 /**
  * @param {vscode.DebugSession} session
- * @returns {vscode.DebugAdapterExecutable}
+ * @returns {Promise<vscode.DebugAdapterExecutable>}
  */
-function adapter(session) {
+async function adapter(session) {
   const executable = vscode.workspace.getConfiguration("cove", session.workspaceFolder).get("path", "cove");
+  // If an adapter cannot be started, VS Code ends the session without saying why.
+  await promisify(execFile)(executable, ["--version"]).catch(() => {
+    throw new Error(`Cannot run "${executable}". Put it on PATH, or name it in the setting cove.path.`);
+  });
   return new vscode.DebugAdapterExecutable(executable, ["dap"]);
 }
 

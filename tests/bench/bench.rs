@@ -6,12 +6,15 @@ mod debugging;
 #[path = "../support/dialogue.rs"]
 #[allow(dead_code)]
 mod dialogue;
+mod editors;
 mod measure;
 mod monitoring;
 mod programs;
 mod repl;
 mod scale;
 mod startup;
+#[path = "../support/mod.rs"]
+mod support;
 mod table;
 
 use clap::Parser;
@@ -31,6 +34,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("REPL", repl::rows),
     ("Monitors", monitoring::events),
     ("Coverage", monitoring::coverage),
+    ("Editors", editors::rows),
 ];
 
 #[derive(Parser)]

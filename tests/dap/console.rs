@@ -39,6 +39,7 @@ fn with_policies() -> Debugging {
         json!({ "program": "main.cove", "load": ["mine.cove"], "stopOnEntry": true }),
         |_| {},
     );
+    it.event("thread");
     it.event("stopped");
     it
 }

@@ -22,7 +22,7 @@ fn messages_come_in_order() {
     assert_eq!(it.wait(|_| true)["event"], "initialized");
     it.break_at(json!([{ "line": 3 }, { "line": 4, "condition": "false" }, { "line": 5, "logMessage": "log" }, { "line": 6 }]));
     it.send("configurationDone", json!({}));
-    assert_eq!(sequence(&mut it), ["configurationDone", "launch", "stopped"]);
+    assert_eq!(sequence(&mut it), ["configurationDone", "launch", "thread", "stopped"]);
     assert_eq!(it.top()["line"], 3);
     it.send("continue", json!({ "threadId": 1 }));
     assert_eq!(sequence(&mut it), ["continue", "a", "b\n", "log\n", "c", "stopped"]);
@@ -124,6 +124,7 @@ fn without_debugging_nothing_stops() {
 fn running(source: &str) -> Debugging {
     let mut it = Debugging::open(source);
     it.launch(json!({ "program": "main.cove" }), |_| {});
+    it.event("thread");
     it.event("output");
     it
 }
@@ -227,6 +228,7 @@ fn restart_takes_in_any_edit_and_keeps_the_breakpoints() {
     let mut it = running(ENDLESS);
     it.send("restart", json!({}));
     assert_eq!(it.wait(|_| true)["command"], "restart");
+    it.event("thread");
     assert_eq!(it.wait(|_| true)["body"]["output"], "started\n");
 }
 

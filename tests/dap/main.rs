@@ -121,11 +121,11 @@ impl Debugging {
         self.evaluate("watch", expression).unwrap()
     }
 
-    /// The events that have come so far and have not been waited for, `output` aside.
+    /// The events that have come so far and have not been waited for, `output` and `thread` aside.
     fn events(&mut self) -> Vec<String> {
         self.ok("cancel", json!({}));
         let names = self.unread.drain(..).filter_map(|it| it["event"].as_str().map(String::from));
-        names.filter(|name| name != "output").collect()
+        names.filter(|name| name != "output" && name != "thread").collect()
     }
 }
 

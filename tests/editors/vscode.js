@@ -2,8 +2,8 @@
 //
 //     .ci/editors && node tests/editors/vscode.js SCREENSHOTS
 //
-// It needs `code-server` and `chromium` on PATH, so CI does not run it. It works on a copy of
-// examples/orders, and leaves a picture of each step in the directory SCREENSHOTS.
+// It needs `code-server`, Node.js 22 and `chromium` on PATH, so CI does not run it. It works on a copy
+// of examples/orders, and leaves a picture of each step in the directory SCREENSHOTS.
 
 const assert = require("node:assert/strict");
 const { execFileSync, spawn } = require("node:child_process");
@@ -49,7 +49,9 @@ function startServer() {
     fs.writeFileSync(path.join(scratch, name), text);
   }
   const PATH = path.join(repository, "target/debug") + path.delimiter + process.env.PATH;
-  const env = { ...process.env, PATH, PASSWORD: password, EXTENSIONS_GALLERY: "{}", XDG_CONFIG_HOME: scratch, XDG_DATA_HOME: scratch };
+  const homes = { XDG_CONFIG_HOME: scratch, XDG_DATA_HOME: scratch };
+  // Without VSCODE_CLI, extensions get the PATH of a login shell instead.
+  const env = { ...process.env, ...homes, PATH, VSCODE_CLI: "1", PASSWORD: password, EXTENSIONS_GALLERY: "{}" };
   const own = ["--user-data-dir", path.join(scratch, "data"), "--extensions-dir", path.join(scratch, "extensions")];
   execFileSync("code-server", [...own, "--install-extension", path.join(repository, "debugger/vscode/cove.vsix")], { env });
   const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--disable-proxy"];
@@ -92,9 +94,15 @@ async function debugOrders(page) {
   await see(".explorer-item", "cove.toml");
   await palette("app/main.cove", "main.cove");
   await see(".statusbar-item", "Cove");
-  const number = await page.locator(".line-numbers", { hasText: /^12$/ }).boundingBox();
-  assert(number);
-  await page.mouse.click(number.x - 8, number.y + number.height / 2, { delay: 100 });
+  // The gutter offers a breakpoint only once the extension's contributions have been read.
+  for (let tries = 0; (await page.locator(".codicon-debug-hint").count()) === 0; tries++) {
+    const number = await page.locator(".line-numbers", { hasText: /^12$/ }).boundingBox();
+    assert(number && tries < 100);
+    await page.mouse.move(number.x - 8 - (tries % 2), number.y + number.height / 2);
+    await page.waitForTimeout(500);
+  }
+  await page.mouse.down();
+  await page.mouse.up();
   await page.locator(".codicon-debug-breakpoint").first().waitFor();
   await page.keyboard.press("F5");
   await see(frames, /app\.main.*12:5/);

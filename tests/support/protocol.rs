@@ -50,6 +50,7 @@ policies policies:[Policy]
 !initialized
 !stopped reason:text description?:text threadId:int allThreadsStopped:bool text?:text hitBreakpointIds?:[int]
 !continued threadId:int allThreadsContinued?:bool
+!thread reason:text threadId:int
 !exited exitCode:int
 !terminated
 !output category?:console|important|stdout|stderr output:text +Place

@@ -14,11 +14,11 @@ use super::inspect::{address_of, instruction_at};
 use super::positions::SourceName;
 use super::wire::{Call, Failure};
 
-// A group is called by the reason that its breakpoints stop for, unless it is a file's.
+// The groups besides those of files. Two of the names are also reasons for a stop.
 const FUNCTIONS: &str = "function breakpoint";
-const DATA: &str = "data breakpoint";
+const DATA: &str = "data";
 const INSTRUCTIONS: &str = "instruction breakpoint";
-const EXCEPTIONS: &str = "exception";
+const EXCEPTIONS: &str = "exceptions";
 
 #[derive(Default)]
 pub struct Breakpoints {
@@ -88,7 +88,7 @@ impl Breakpoints {
             Some((group, entries.iter().find(|it| it.number == Some(number))?.id))
         });
         let is_group = |reason: &&str| owner.is_some_and(|(group, _)| group == reason);
-        let reason = [FUNCTIONS, DATA, INSTRUCTIONS, EXCEPTIONS].into_iter().find(is_group);
+        let reason = [FUNCTIONS, INSTRUCTIONS].into_iter().find(is_group);
         (reason.unwrap_or("breakpoint"), owner.map(|(_, id)| id))
     }
 

@@ -208,10 +208,9 @@ impl Adapter {
     pub fn exception_info(&mut self, call: &Call) -> Result<(), Failure> {
         self.needs_stop()?;
         let stop = self.stop.clone().ok_or("the run has ended")?;
-        let is_caught = |number| self.breakpoints.hit(number).0 == "exception";
         let mode = match stop.reason {
             Reason::Fault | Reason::Failure => "unhandled",
-            Reason::Breakpoint(number) if is_caught(number) => "always",
+            _ if stop.kind.as_deref() == Some("catch") => "always",
             _ => {
                 return Err(
                     "the program has not stopped at a fault, an error or a host call".into()

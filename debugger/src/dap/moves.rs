@@ -32,6 +32,8 @@ pub struct InFrame {
 impl Adapter {
     /// The client has set its breakpoints.
     pub fn begin(&mut self) {
+        // Helix selects no thread until it has heard of one. Other tasks are found at each stop.
+        self.event("thread", json!({ "reason": "started", "threadId": cove_vm::MAIN_TASK }));
         if self.settings.stop_on_entry && !self.settings.no_debug {
             self.phase = Phase::Running;
         } else {
@@ -174,7 +176,14 @@ impl Adapter {
         }
         let (reason, hit) = match stop.reason {
             Reason::Start | Reason::Beginning => ("entry", None),
-            Reason::Breakpoint(id) => self.breakpoints.hit(id),
+            Reason::Breakpoint(number) => {
+                let (reason, id) = self.breakpoints.hit(number);
+                match stop.kind.as_deref() {
+                    Some("watchpoint") => ("data breakpoint", id),
+                    Some("catch") => ("exception", id),
+                    _ => (reason, id),
+                }
+            }
             Reason::Fault | Reason::Failure => ("exception", None),
             Reason::Paused => ("pause", None),
             _ => (self.step_reason, None),

@@ -285,6 +285,7 @@ pub struct Location {
 #[derive(Clone, Debug, Deserialize)]
 pub struct StopView {
     pub reason: Reason,
+    pub kind: Option<String>,
     pub headline: String,
     pub task: i64,
     pub listing: Option<Listing>,
