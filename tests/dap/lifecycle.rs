@@ -70,7 +70,9 @@ fn a_run_gets_its_directory_arguments_and_grants() {
         |_| {},
     );
     assert_eq!(editor.event("exited")["exitCode"], 3);
-    assert_eq!(editor.printed, "[x y]\n");
+    editor.ok("restart", json!({}));
+    editor.event("exited");
+    assert_eq!(editor.printed, "[x y]\n[x y]\n");
 }
 
 #[test]
@@ -212,6 +214,35 @@ fn terminate_ends_the_run_with_no_stop() {
     assert_eq!(sequence(&mut it), ["terminate", "exited", "terminated"]);
     it.ok("disconnect", json!({}));
     assert_eq!(it.status(), 0);
+}
+
+#[test]
+fn terminate_may_come_on_the_heels_of_continue() {
+    let mut it = Debugging::entering(ENDLESS);
+    let both = ["continue", "terminate"].map(|command| it.compose(command, json!({})).1);
+    it.write(&both.concat());
+    assert_eq!(it.arrival(), None);
+}
+
+#[test]
+fn quit_in_the_console_ends_the_session() {
+    let mut it = Debugging::entering(ENDLESS);
+    it.evaluate("repl", ":quit").unwrap();
+    assert_eq!(it.arrival(), None);
+}
+
+#[test]
+fn a_child_process_has_no_part_in_the_protocol() {
+    let mut it = Debugging::open(
+        "use console.println\nuse process\nfn main() {\n  println(\"{process.run(\"/bin/sh\", [\"-c\", \"cat; echo out; echo err >&2\"])}\")\n  ()\n}\n",
+    );
+    it.launch(
+        json!({ "program": "main.cove", "allow": ["process"], "allowExec": ["/bin/sh"] }),
+        |_| {},
+    );
+    it.ok("threads", json!({}));
+    assert_eq!(it.event("exited")["exitCode"], 0);
+    assert_eq!(it.printed, "Ok(out\n)\n");
 }
 
 #[test]

@@ -37,6 +37,7 @@ const SETTINGS = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "editor.minimap.enabled": false,
+  "editor.stickyScroll.enabled": false,
   "extensions.autoCheckUpdates": false,
   "files.autoSave": "off",
 };
@@ -139,8 +140,9 @@ async function debugOrders(page) {
   await picture("5-reload");
 
   await page.keyboard.press("F5");
-  await page.locator(".exception-widget").waitFor();
-  await see(".repl .value", "Hill Hostel");
+  await see(variables, /perBox.*0/);
+  await page.locator(frames, { hasText: "shipping.boxesFor" }).click();
+  await see(".exception-widget", "zero");
   await picture("6-fault");
 }
 

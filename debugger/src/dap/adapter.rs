@@ -5,12 +5,13 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use cove_stdlib::monitor::editor::{Handle, Question};
 use cove_stdlib::monitor::front_end::{FrontEnd, Prompt, Reply, Request, StopView};
-use cove_vm::Runtime;
+use cove_vm::{Interrupt, Runtime};
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
@@ -47,6 +48,8 @@ pub struct Adapter {
     pub breakpoints: Breakpoints,
     pub settings: Settings,
     pub phase: Phase,
+    /// The directory that the process started in, which a relative `cwd` is taken from.
+    pub home: PathBuf,
     pub takes_invalidations: bool,
     /// The `launch` or `restart` that is to be carried out, or is waiting for `configurationDone`.
     pub launch: Option<Call>,
@@ -60,7 +63,7 @@ pub struct Adapter {
     pub step_reason: &'static str,
     /// Whether the session is to end.
     pub is_quitting: bool,
-    is_disconnected: bool,
+    pub is_disconnected: bool,
     /// The questions that have yet to be put.
     agenda: VecDeque<(Question, Sequel)>,
     /// For those that have been. One that is put while the program runs is answered first.
@@ -74,9 +77,9 @@ impl FrontEnd for Adapter {
     fn receive(&mut self, _: Prompt) -> Request {
         loop {
             if self.agenda.is_empty() && !self.is_quitting {
-                match self.inbox.take(Call::ends_run) {
-                    Some(call) => self.serve(&call),
-                    None => self.announce(),
+                match self.inbox.is_next(Call::ends_run) {
+                    true => self.serve_next(),
+                    false => self.announce(),
                 }
             }
             if let Some(request) = self.next_request() {
@@ -89,8 +92,11 @@ impl FrontEnd for Adapter {
     fn poll(&mut self) -> Option<Request> {
         self.note_motion();
         while self.agenda.is_empty() {
-            let call = self.inbox.take(|call| !call.ends_run())?;
-            self.serve(&call);
+            if self.inbox.is_next(Call::ends_run) {
+                self.runtime.interrupt.raise(Interrupt::STOP);
+                return None;
+            }
+            self.serve(&self.inbox.take()?);
         }
         self.next_request()
     }
@@ -132,6 +138,7 @@ impl Adapter {
             breakpoints: Breakpoints::default(),
             settings: Settings::default(),
             phase: Phase::Idle,
+            home: std::env::current_dir().unwrap_or_default(),
             takes_invalidations: false,
             launch: None,
             entry: None,

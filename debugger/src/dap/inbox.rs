@@ -98,13 +98,17 @@ impl Inbox {
         let waited =
             self.changed.wait_while(self.queue(), |it| it.waiting.is_empty() && !it.is_closed);
         drop(waited);
-        self.take(|_| true)
+        self.take()
     }
 
-    /// The next request, if it has come and is `wanted`.
-    pub fn take(&self, wanted: impl FnOnce(&Call) -> bool) -> Option<Call> {
+    pub fn is_next(&self, wanted: fn(&Call) -> bool) -> bool {
+        self.queue().waiting.front().is_some_and(wanted)
+    }
+
+    /// The next request, if it has come.
+    pub fn take(&self) -> Option<Call> {
         let mut queue = self.queue();
-        let call = queue.waiting.pop_front_if(|call| wanted(call))?;
+        let call = queue.waiting.pop_front()?;
         queue.current = Some(call.seq);
         if queue.waiting.is_empty() {
             self.interrupt.take(Interrupt::REQUEST);

@@ -90,7 +90,10 @@ impl Adapter {
             "canRestart": entry.is_live,
             "presentationHint": (view.is_library || !entry.is_live).then_some("subtle"),
         });
-        self.positions.with_place(frame, &view.location)
+        // VS Code would select the text up to an end, and the next key typed would replace it.
+        let mut frame = self.positions.with_place(frame, &view.location);
+        (frame["endLine"], frame["endColumn"]) = (Json::Null, Json::Null);
+        frame
     }
 
     pub fn scopes(&mut self, call: &Call) -> Result<(), Failure> {

@@ -34,6 +34,8 @@ pub struct Settings {
     cwd: Option<PathBuf>,
     args: Vec<String>,
     allow: Vec<String>,
+    allow_exec: Vec<PathBuf>,
+    files_root: Option<PathBuf>,
     load: Vec<PathBuf>,
     test: Option<String>,
     schedule_seed: Option<u64>,
@@ -154,13 +156,17 @@ pub fn debug(adapter: &Rc<RefCell<Adapter>>, call: &Call) {
     };
     adapter.borrow_mut().launched(call);
     adapter.borrow().runtime.interrupt.take(Interrupt::STOP);
-    if let Outcome::Faulted(fault) = machine.run() {
-        let adapter = &mut *adapter.borrow_mut();
+    let outcome = machine.run();
+    let adapter = &mut *adapter.borrow_mut();
+    if let Outcome::Faulted(fault) = outcome {
         adapter.output("important", &format!("the debugger has failed: {}\n", fault.message));
         if let Some(launch) = adapter.launch.take() {
             adapter.respond(&launch, Err(fault.message.as_str().into()));
         }
         adapter.announce_exit(1);
+    } else if !adapter.is_quitting && !adapter.is_disconnected && adapter.phase != Phase::Ended {
+        // A command has ended the session.
+        adapter.announce_exit(0);
     }
 }
 
@@ -176,8 +182,8 @@ fn start(front_end: &Rc<RefCell<Adapter>>) -> Result<Box<Machine>, Error> {
         Error::Message("`program` must name a run of the package, or a .cove file".into())
     })?;
     if let Some(directory) = &settings.cwd {
-        adapter.positions.learn(directory);
-        let directory = std::path::absolute(directory).unwrap_or_default();
+        let directory = adapter.home.join(directory);
+        adapter.positions.learn(&directory);
         std::env::set_current_dir(&directory).map_err(|error| {
             Error::Message(format!("cannot work in `{}`: {error}", directory.display()))
         })?;
@@ -188,6 +194,8 @@ fn start(front_end: &Rc<RefCell<Adapter>>) -> Result<Box<Machine>, Error> {
 
     let mut launch = Launch::default();
     (launch.allow, launch.engine.schedule_seed) = (settings.allow.clone(), settings.schedule_seed);
+    (launch.allow_exec, launch.files_root) =
+        (settings.allow_exec.clone(), settings.files_root.clone());
     launch.history = settings.no_debug.then_some(0);
     let mut plan = match &settings.test {
         Some(name) => test_plan(runtime, Path::new(program), name, &launch, None)?,

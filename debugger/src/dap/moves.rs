@@ -109,9 +109,10 @@ impl Adapter {
     pub fn note_motion(&mut self) {
         let Some(entry) = self.entry.take() else { return };
         self.client.borrow_mut().release();
-        self.respond(&entry, Ok(json!({ "result": "", "variablesReference": 0 })));
         let task = self.stop.as_ref().map_or(cove_vm::MAIN_TASK as i64, |stop| stop.task);
         self.event("continued", json!({ "threadId": task, "allThreadsContinued": true }));
+        // In this order, because VS Code forgets a `stopped` that comes straight after a `continued`.
+        self.respond(&entry, Ok(json!({ "result": "", "variablesReference": 0 })));
         (self.phase, self.step_reason) = (Phase::Running, "step");
     }
 
