@@ -3,9 +3,6 @@
 //! Each section is a file with one function, which measures the rows whose names were asked for.
 
 mod debugging;
-#[path = "../support/dialogue.rs"]
-#[allow(dead_code)]
-mod dialogue;
 mod editors;
 mod measure;
 mod monitoring;

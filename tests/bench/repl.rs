@@ -1,7 +1,7 @@
 //! Whether a REPL slows down with age, and whether its functions are as fast as a file's.
 
-use crate::dialogue::Dialogue;
 use crate::measure::{Bench, Outcome, Timing};
+use crate::support::dialogue::Dialogue;
 use crate::table::{Table, milliseconds, ratio, times};
 use std::process::Command;
 use std::time::{Duration, Instant};

@@ -156,10 +156,11 @@ impl Adapter {
 
     /// Serves requests with no session, until one asks for one. `None` means that the client has left.
     pub fn wait_for_launch(&mut self) -> Option<Call> {
-        self.agenda.clear();
-        self.sequels.clear();
         (self.phase, self.is_quitting, self.handle_shift) =
             (Phase::Idle, false, self.last_reference);
+        while let Some(sequel) = self.sequels.pop().or_else(|| Some(self.agenda.pop_front()?.1)) {
+            sequel(self, json!({ "Err": "the session has ended" }));
+        }
         while !self.is_disconnected && self.launch.is_none() {
             self.serve_next();
         }

@@ -77,21 +77,20 @@ impl Adapter {
     }
 
     fn frame(&mut self, entry: &StackEntry) -> Json {
-        let view = &entry.view;
-        let note = match view.spawned {
+        let note = match entry.spawned {
             Some(task) => format!(" (spawned task {task})"),
-            None if view.is_outdated => " (old code)".into(),
+            None if entry.is_outdated => " (old code)".into(),
             None => String::new(),
         };
         let frame = json!({
             "id": self.reference(entry.handle),
-            "name": format!("{}{note}", view.function),
+            "name": format!("{}{note}", entry.function),
             "instructionPointerReference": address_of(entry.code, entry.pc),
             "canRestart": entry.is_live,
-            "presentationHint": (view.is_library || !entry.is_live).then_some("subtle"),
+            "presentationHint": (entry.is_library || !entry.is_live).then_some("subtle"),
         });
         // VS Code would select the text up to an end, and the next key typed would replace it.
-        let mut frame = self.positions.with_place(frame, &view.location);
+        let mut frame = self.positions.with_place(frame, &entry.location);
         (frame["endLine"], frame["endColumn"]) = (Json::Null, Json::Null);
         frame
     }

@@ -2,7 +2,7 @@
 //!
 //! The types here mirror those of `std/debug/editor*.cove`, which document them.
 
-use super::front_end::{FrameView, Location, front_end, to_json};
+use super::front_end::{Location, front_end, to_json};
 use super::sources::{SpanWords, functions_in};
 use cove_lang::Program;
 use cove_lang::hir::{Callee, Expr, ExprKind, Part};
@@ -160,8 +160,12 @@ pub struct StackView {
 #[serde(rename_all = "camelCase")]
 pub struct StackEntry {
     pub handle: Handle,
-    pub view: FrameView,
+    pub function: String,
+    pub location: Location,
+    pub is_library: bool,
+    pub is_outdated: bool,
     pub is_live: bool,
+    pub spawned: Option<i64>,
     pub code: i64,
     pub pc: i64,
 }
