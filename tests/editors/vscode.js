@@ -76,6 +76,7 @@ async function debugOrders(page) {
   const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
   /** @type {(name: string) => Promise<void>} */
   const picture = async (name) => {
+    await page.mouse.move(900, 560);
     await page.waitForTimeout(1500);
     await page.screenshot({ path: path.join(screenshots, `${name}.png`) });
   };
