@@ -23,6 +23,11 @@ const MOST_CHECKPOINTS: usize = 64;
 /// So a short rewind replays for about this long.
 const LEAST_INTERVAL: Duration = Duration::from_millis(2);
 
+/// The run gets this many times as long as a checkpoint took before the next, and at least so long
+/// for each byte that the next will copy.
+const THRIFT: u32 = 30;
+const NANOSECONDS_PER_BYTE: u64 = 3;
+
 #[derive(Default)]
 pub(crate) struct History {
     /// In bytes. `None` while nothing is recorded.
@@ -40,6 +45,7 @@ pub(crate) struct History {
     /// Copying into pages that have been used is many times faster than into fresh ones.
     spare: Option<Image>,
     last_checkpoint: Option<Instant>,
+    last_cost: Duration,
     /// The furthest moment that the run had reached when it was last rewound.
     present: u64,
     pub is_resting: bool,
@@ -197,7 +203,9 @@ impl Machine {
         self.heap.restore(&checkpoints[index].image);
         (self.state, self.probe.stop) = (checkpoints[index].state.clone(), checkpoints[index].stop);
         let change = checkpoints[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
-        self.history.last_checkpoint = Some(Instant::now());
+        // Checkpoints soon after this one make the next step back short.
+        (self.history.last_checkpoint, self.history.last_cost) =
+            (Some(Instant::now()), Duration::ZERO);
         self.probe.moved();
         if self.state.version != version {
             self.adopt_version();
@@ -254,10 +262,9 @@ impl Machine {
         let bytes = 8 * self.heap.words_in_use()
             + 2048 * self.state.tasks.others.len()
             + 8 * self.state.tasks.current.frame;
-        // Nanoseconds of running for each byte copied. A large heap is allowed a greater share.
-        let is_reused = self.history.spare.as_ref().is_some_and(|spare| spare.bytes() >= bytes);
-        let price = if is_reused { 2 } else { 6 };
-        let is_due = elapsed >= LEAST_INTERVAL && elapsed.as_nanos() >= price * bytes as u128;
+        // What the last one took says little if the heap has grown since.
+        let expected = Duration::from_nanos(NANOSECONDS_PER_BYTE * bytes as u64);
+        let is_due = elapsed >= LEAST_INTERVAL.max(expected).max(self.history.last_cost * THRIFT);
         let is_known =
             || self.history.checkpoints.binary_search_by_key(&moment, |it| it.moment).is_ok();
         let fits = bytes <= budget / 2 || self.history.log_bytes > budget;
@@ -268,6 +275,7 @@ impl Machine {
 
     fn checkpoint(&mut self, moment: u64, is_pinned: bool) {
         let Some(budget) = self.history.budget else { return };
+        let began = Instant::now();
         let (stacks, history) = (self.state.tasks.measure(&self.code), &mut self.history);
         let is_over = |history: &History, more| history.bytes() + more > budget;
         let needed = stacks + 8 * self.heap.words_in_use();
@@ -278,7 +286,12 @@ impl Machine {
             && history.thin(moment)
         {}
         let mut image = history.spare.take().unwrap_or_default();
-        self.heap.save(&mut image);
+        if self.heap.save(&mut image).is_err() {
+            // With no memory for it, there is no going back past a change.
+            history.checkpoints.retain(|_| !is_pinned);
+            history.last_checkpoint = Some(began);
+            return;
+        }
         let (bytes, state) = (stacks + image.bytes(), self.state.clone());
         let index = history.checkpoints.partition_point(|it| it.moment < moment);
         history.checkpoints.insert(
@@ -289,7 +302,7 @@ impl Machine {
             && (is_log_over || !history.thin(moment))
             && history.forget(moment)
         {}
-        history.last_checkpoint = Some(Instant::now());
+        (history.last_checkpoint, history.last_cost) = (Some(Instant::now()), began.elapsed());
     }
 
     /// Stops the host's clock and flushes its output, until the run next needs the world.

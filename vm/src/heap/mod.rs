@@ -12,11 +12,13 @@
 
 mod characters;
 mod collect;
+mod image;
 mod object;
 mod text;
 mod vector;
 
 pub(crate) use collect::Tracer;
+pub(crate) use image::Image;
 pub use object::{Array, Cell, Kind, Node, Object, copy_words};
 pub use text::Text;
 pub use vector::Vector;
@@ -57,15 +59,6 @@ pub struct Heap {
     /// The last key looked up in a map or a set.
     pub(crate) last_search: Option<Search>,
     marks: characters::Marks,
-}
-
-/// A copy of the whole heap.
-#[derive(Default)]
-pub(crate) struct Image {
-    words: Vec<u64>,
-    active: usize,
-    allowance: isize,
-    counts: Counts,
 }
 
 /// What an evaluation without effects puts back.
@@ -282,40 +275,21 @@ impl Heap {
         self.words_gone = counts.words.wrapping_sub(self.words_in_use() as u64);
         self.last_serial = counts.last_serial;
     }
-
-    /// Copies the heap into `image`, reusing its buffer.
-    pub(crate) fn save(&self, image: &mut Image) {
-        image.words.clear();
-        image.words.extend_from_slice(Object::at(self.base as u64).words(0, self.words_in_use()));
-        image.active = self.active;
-        image.allowance = (self.due.addr() as isize - self.top.addr() as isize) / 8;
-        image.counts = self.counts();
-    }
-
-    pub(crate) fn restore(&mut self, image: &Image) {
-        self.activate(image.active);
-        Object::at(self.top as u64).write(0, &image.words);
-        self.top = self.top.wrapping_add(image.words.len());
-        self.due = self.top.wrapping_offset(image.allowance);
-        self.set_counts(image.counts);
-    }
 }
 
-impl Image {
-    pub(crate) fn bytes(&self) -> usize {
-        self.words.capacity() * 8
+/// Address space only: pages cost nothing until they are touched.
+fn reserve(bytes: usize) -> std::io::Result<MmapMut> {
+    let space = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+    // A large heap fills several times faster on huge pages; a small one should not pay to clear one.
+    #[cfg(target_os = "linux")]
+    if let Some(rest) = bytes.checked_sub(2 << 20) {
+        _ = space.advise_range(memmap2::Advice::HugePage, 2 << 20, rest);
     }
+    Ok(space)
 }
 
-/// Address space only: pages cost nothing until they are touched. Settles for less under `ulimit -v`.
+/// Settles for less under `ulimit -v`.
 fn reserve_spaces() -> std::io::Result<[MmapMut; 2]> {
-    let reserve = |bytes: usize| {
-        let space = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
-        // A large heap fills several times faster on huge pages; a small one should not pay to clear one.
-        #[cfg(target_os = "linux")]
-        let _ = space.advise_range(memmap2::Advice::HugePage, 2 << 20, bytes - (2 << 20));
-        Ok(space)
-    };
     let mut bytes = 2 * LIVE_LIMIT_WORDS * 8;
     loop {
         match reserve(bytes).and_then(|first| Ok([first, reserve(bytes)?])) {
