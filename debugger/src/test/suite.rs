@@ -6,6 +6,7 @@ use std::rc::Rc;
 use cove_lang::defs::FunctionId;
 use cove_lang::diagnostic::nearest;
 use cove_lang::report::Step;
+use cove_stdlib::Plan;
 use cove_stdlib::hosts::{Config, MODULES};
 use cove_stdlib::monitor::launch::Coverage;
 use cove_stdlib::package::{Error, Package, Policies, absolute};
@@ -14,7 +15,6 @@ use cove_vm::{Interrupt, Machine, Options, Outcome, Runtime};
 use super::inputs::{self, Generator};
 use super::reach::{CallGraph, Reach};
 use crate::args::Engine;
-use cove_stdlib::Plan;
 
 /// How many runs may be spent on making a failing input smaller.
 const SHRINKING_RUNS: usize = 2_000;
@@ -70,8 +70,8 @@ impl Suite {
         let checked = package.check(program, Policies::Included)?;
         let mut tests = program.tests(checked.id);
         let file = Some(absolute(path)?);
-        let files = checked.sources.modules.iter().flat_map(|module| &module.files);
-        if let Some(&only) = files.into_iter().find(|&&id| program.sources[id].path == file) {
+        let mut files = checked.sources.modules.iter().flat_map(|module| &module.files);
+        if let Some(&only) = files.find(|&&id| program.sources[id].path == file) {
             tests.retain(|&test| program.defs.functions[test].span.source == only);
         }
         let (runtime, graph) = (runtime.clone(), CallGraph::default());

@@ -82,10 +82,6 @@ impl Hosts {
         }
     }
 
-    pub fn call_count(&self) -> CallCount {
-        self.calls.clone()
-    }
-
     /// Counts the call, or says why it may not happen.
     fn admit(&self, operation: &Declaration, granted: bool) -> Result<(), String> {
         let public_name = operation.public_name();

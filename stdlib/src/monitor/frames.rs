@@ -68,8 +68,7 @@ primitives! { FRAMES, call;
 }
 
 fn routine_name(program: &Program, id: u64) -> Option<String> {
-    let routines = &program.lowered.routines;
-    (id < routines.len() as u64).then(|| routines[RoutineId(id as u32)].name.to_string())
+    Some(program.lowered.routines.get(RoutineId(id.try_into().ok()?))?.name.to_string())
 }
 
 /// A `std.monitor.Frame`. With no frame of the VM's, it is the top level.

@@ -3,7 +3,7 @@
 //! The types here mirror those of `std/debug/replies.cove` and `serve.cove`, which document them.
 //! Values cross by the names of their fields and cases.
 
-use super::Context;
+use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::{Config, Console, flush_console};
 use crate::package::Error;
@@ -75,16 +75,12 @@ impl Debugger {
             package_root: debugged.hosts.package_root.clone(),
             ..Config::default()
         };
-        let options = Options { stress_gc: false, schedule_seed: None, max_tasks: None };
-        let arguments = vec![
-            Data::List(vec![Data::Int(0)]),
-            Data::List(files.map(Data::Text).collect()),
-            Data::Bool(is_test),
-        ];
+        let arguments =
+            vec![Target::first(), Data::List(files.map(Data::Text).collect()), Data::Bool(is_test)];
         let plan = Plan {
             arguments,
             history: debugged.history,
-            ..Plan::new(entry, hosts, options, debugged.package.clone())
+            ..Plan::new(entry, hosts, Options::default(), debugged.package.clone())
         };
         let mut machine = plan.start(runtime)?;
         let context = Context::of(&machine);

@@ -2,7 +2,6 @@
 
 use super::{Context, Target};
 use crate::package::{Error, Policies};
-use cove_lang::defs::FunctionId;
 use cove_vm::{Machine, primitives};
 
 primitives! { HISTORY, call;
@@ -59,12 +58,7 @@ fn reload(machine: &Machine, watcher: &Context) -> Result<Vec<String>, String> {
         package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
     let edit = sources.and_then(|sources| program.reload(id, &sources).map_err(Error::Diagnostics));
     let edit = edit.map_err(|error| watcher.explain(program, &error))?;
-    Ok(edit
-        .changed
-        .iter()
-        .chain(&edit.added)
-        .map(|&id: &FunctionId| program.function_name(id))
-        .collect())
+    Ok(edit.changed.iter().chain(&edit.added).map(|&id| program.function_name(id)).collect())
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.

@@ -1,8 +1,8 @@
 //! Loading a monitor, and running a program under it.
 
-use super::Context;
 use super::calls::{compile_call, typed_parameters};
 use super::targets::own_trace;
+use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::{Config, Console};
 use crate::package::{Checked, Error, Package, Policies, absolute};
@@ -115,7 +115,7 @@ fn call(
     let hosts = Config { granted: vec!["console".into()], console, ..Config::default() };
     let package = Context::of(&program).plan.package.clone();
     let plan = Plan {
-        arguments: [&[Data::List(vec![Data::Int(0)])], arguments].concat(),
+        arguments: [&[Target::first()], arguments].concat(),
         ..Plan::new(entry, hosts, Options::default(), package)
     };
     let mut watcher = plan.start(&program.runtime)?;

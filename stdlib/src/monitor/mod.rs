@@ -32,6 +32,8 @@ use crate::package::Error;
 use cove_lang::Program;
 use cove_lang::defs::{Origin, PackageId};
 use cove_lang::report::Renderer;
+use cove_vm::heap::{Array, Text};
+use cove_vm::host::Data;
 use cove_vm::native::{Call, Primitives, Take, Value};
 use cove_vm::{Halt, Machine};
 use front_end::FrontEnd;
@@ -126,6 +128,11 @@ impl Take<'_> for Target {
 }
 
 impl Target {
+    /// The first that a machine adopts, as an argument of that machine's entry.
+    fn first() -> Data {
+        Data::List(vec![Data::Int(0)])
+    }
+
     #[inline]
     fn machine<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
         call.machine.target(self.0).ok_or_else(|| Halt::fault("this target is gone"))
@@ -147,6 +154,11 @@ impl Target {
             self.machine(call)
         }
     }
+}
+
+/// Reads an `Array<String>`.
+fn strings(array: Array) -> Vec<String> {
+    array.elements(2).chunks(2).map(|words| Text::read(words).as_str().into()).collect()
 }
 
 const MOVED_ON: &str = "this belongs to an earlier stop: the program has moved on since";

@@ -1,12 +1,12 @@
 //! Loading policies, and finding the functions that are commands.
 
 use super::calls::{compile_call, typed_parameters};
-use super::{Context, Target};
+use super::{Context, Target, strings};
 use crate::package::{Checked, Error, Policies, absolute, add_source};
 use cove_lang::defs::{FunctionId, ModuleId};
-use cove_lang::diagnostic::nearest;
+use cove_lang::diagnostic::{Diagnostic, nearest};
 use cove_lang::{ModuleSources, PackageSources, Program};
-use cove_vm::heap::{Array, Text};
+use cove_vm::heap::Array;
 use cove_vm::primitives;
 use std::path::Path;
 
@@ -28,7 +28,7 @@ primitives! { POLICIES, call;
         compile_call(call, function, (0..arguments).collect())?
     }
     "std.debug.nearestName"(name: &str, candidates: Array) {
-        nearest(name, candidates.elements(2).chunks(2).map(|words| Text::read(words).as_str()))
+        nearest(name, strings(candidates).iter().map(String::as_str)).map(String::from)
     }
 }
 
@@ -56,10 +56,12 @@ fn load(
     };
     let mut sources = PackageSources { modules: vec![policy], entries: Vec::new() };
     let mut checked = Checked::new(program, sources.clone());
-    let lacks_module = |error: &Error| matches!(error, Error::Diagnostics(all) if all.iter().any(|it| it.code.ends_with("unknown_use")));
-    let may_import = checked.as_ref().map_or_else(lacks_module, |it| {
-        it.diagnostics.iter().any(|it| it.code.ends_with("unchecked_host"))
-    });
+    let mentions = |all: &[Diagnostic], code| all.iter().any(|it| it.code.ends_with(code));
+    let may_import = match &checked {
+        Ok(alone) => mentions(&alone.diagnostics, "unchecked_host"),
+        Err(Error::Diagnostics(all)) => mentions(all, "unknown_use"),
+        Err(Error::Message(_)) => false,
+    };
     if let Some(package) = debugged.plan.package.as_ref().filter(|_| may_import) {
         sources.modules.extend(package.read(program, Policies::Excluded)?.modules);
         checked = Checked::new(program, sources);

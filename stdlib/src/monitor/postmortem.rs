@@ -1,7 +1,7 @@
 //! Has `std.debug` trace the `Err` that a run has ended with.
 
-use super::Context;
 use super::sources::trace_steps;
+use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::Config;
 use cove_lang::report::Step;
@@ -17,7 +17,7 @@ pub fn trace_error(failed: Box<Machine>) -> Vec<Step> {
     let entry = runtime.program.borrow_mut().library_function("std.debug.postmortem");
     let entry = entry.expect("the library has a debugger");
     let plan = Plan {
-        arguments: vec![Data::List(vec![Data::Int(0)]), Data::Bool(may_repeat)],
+        arguments: vec![Target::first(), Data::Bool(may_repeat)],
         ..Plan::new(entry, Config::default(), Options::default(), None)
     };
     let Ok(mut watcher) = plan.start(&runtime) else { return Vec::new() };

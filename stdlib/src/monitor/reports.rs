@@ -1,11 +1,10 @@
 //! What monitors need for their reports: all the ways that a function could go, and flame graphs.
 
-use super::sources::SpanWords;
+use super::sources::{SpanWords, function_of};
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
 use cove_lang::event::Event;
 use cove_lang::hir::{ExprKind, Part};
-use cove_lang::ir::RoutineId;
 use cove_lang::source::Span;
 use cove_vm::primitives;
 use inferno::flamegraph;
@@ -30,10 +29,6 @@ primitives! { REPORTS, call;
         let drawn = flamegraph::from_lines(&mut options, stacks.lines(), &mut picture);
         drawn.map(|()| String::from_utf8_lossy(&picture).into_owned()).map_err(|error| error.to_string())
     }
-}
-
-fn function_of(program: &Program, routine: u64) -> Option<FunctionId> {
-    Some(program.lowered.routines.get(RoutineId(routine.try_into().ok()?))?.function)
 }
 
 /// The span and the kind of an event, and for a `Branch` its answer.

@@ -76,7 +76,7 @@ primitives! { SOURCES, call;
     }
     "std.monitor.statementsOf"(routine: u64) {
         let program = &mut *call.machine.runtime.program.borrow_mut();
-        let function = (routine < program.lowered.routines.len() as u64).then(|| program.lowered.routines[RoutineId(routine as u32)].function);
+        let function = function_of(program, routine);
         function.map(|function| statements(program, function, program.version())).unwrap_or_default()
     }
     "std.monitor.Frame.statements"(frame: FrameWords) {
@@ -109,6 +109,11 @@ fn ask<T: Default>(call: &Call, question: impl FnOnce(&Program, SourceId, &Sourc
     let (program, id) =
         (call.machine.runtime.program.borrow(), SourceId(call.take::<u64>(0) as u32));
     program.sources.get(id).map(|source| question(&program, id, source)).unwrap_or_default()
+}
+
+/// The function that a routine is, or is a closure of.
+pub(super) fn function_of(program: &Program, routine: u64) -> Option<FunctionId> {
+    Some(program.lowered.routines.get(RoutineId(routine.try_into().ok()?))?.function)
 }
 
 /// Those with bodies, in source order.

@@ -1,6 +1,6 @@
 //! Loading a target, moving it, and what is true of its run as a whole.
 
-use super::{Context, Target};
+use super::{Context, Target, strings};
 use crate::hosts::Hosts;
 use crate::package::{self, Checked, DEFAULT_GRANTS, Error};
 use crate::{Plan, fault_trace};
@@ -23,8 +23,7 @@ primitives! { TARGETS, call;
     }
 
     "std.monitor.Target.open"(name: &str, arguments: Array) {
-        let arguments = arguments.elements(2).chunks(2).map(|text| cove_vm::heap::Text::read(text).as_str().into());
-        let (arguments, directory): (Vec<String>, _) = (arguments.collect(), calling_directory(call.machine));
+        let (arguments, directory) = (strings(arguments), calling_directory(call.machine));
         adopt(call, |program, loader| open(program, loader, directory, name, &arguments))?
     }
     "std.monitor.Target.load"(source: &str) { adopt(call, |program, loader| load(program, loader, source))? }
@@ -111,13 +110,8 @@ fn adopt(
 
 fn calling_directory(machine: &Machine) -> Option<PathBuf> {
     let caller = machine.frames(machine.current_task()).find(|frame| !frame.is_library)?;
-    Some(
-        machine.runtime.program.borrow().sources[caller.span.source]
-            .path
-            .as_ref()?
-            .parent()?
-            .into(),
-    )
+    let program = machine.runtime.program.borrow();
+    Some(program.sources[caller.span.source].path.as_ref()?.parent()?.into())
 }
 
 /// Opens nothing outside the loader's own package, since a source file can be quoted in an error.
