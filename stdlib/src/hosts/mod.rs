@@ -19,7 +19,6 @@ mod waits;
 mod worker;
 
 use std::cell::Cell;
-use std::rc::Rc;
 use std::time::Duration;
 
 use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
@@ -46,7 +45,7 @@ pub struct Hosts {
     config: Config,
     /// Whether each of [`OPERATIONS`] is granted.
     granted: Vec<bool>,
-    calls: CallCount,
+    calls: Cell<u64>,
     console: Output,
     clock: Clock,
     files: Files,
@@ -55,23 +54,13 @@ pub struct Hosts {
     waits: Waits,
 }
 
-/// How many host calls a run has made. It can still be read once a machine owns the [`Hosts`].
-#[derive(Clone, Debug, Default)]
-pub struct CallCount(Rc<Cell<u64>>);
-
-impl CallCount {
-    pub fn get(&self) -> u64 {
-        self.0.get()
-    }
-}
-
 impl Hosts {
     /// The run's time, and so its deadline, starts here.
     pub fn new(config: Config) -> Hosts {
         let console = if config.fakes("console") { &Console::Discarded } else { &config.console };
         Hosts {
             granted: OPERATIONS.iter().map(|operation| config.grants(operation.module())).collect(),
-            calls: CallCount::default(),
+            calls: Cell::new(0),
             console: Output::new(console.clone()),
             clock: if config.fakes("clock") { Clock::Fake { now: 0 } } else { Clock::Real },
             files: Files::new(&config),
@@ -98,7 +87,7 @@ impl Hosts {
         if let Some(limit) = self.config.max_host_calls.filter(|limit| self.calls.get() >= *limit) {
             return Err(format!("execution stopped: host-call limit of {limit} exceeded"));
         }
-        self.calls.0.update(|count| count + 1);
+        self.calls.update(|count| count + 1);
         Ok(())
     }
 
