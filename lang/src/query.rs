@@ -17,22 +17,6 @@ pub struct StatementPlace {
     pub lambda: Option<LambdaId>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Completion {
-    pub name: Name,
-    pub kind: NameKind,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum NameKind {
-    Module,
-    Type,
-    Case,
-    Function,
-    Method,
-    Field,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Description {
     /// The declaration, without the bodies of functions.
@@ -75,7 +59,7 @@ impl Program {
     }
 
     /// The fields and methods of a value, as a debugger in `module` can use them, by name.
-    pub fn members(&self, module: ModuleId, ty: Type) -> Vec<Completion> {
+    pub fn members(&self, module: ModuleId, ty: Type) -> Vec<Name> {
         let (fields, functions) = match *self.types.kind(ty) {
             TypeKind::Named(id, _) => {
                 let is_shown = Builtin::of(id).is_none() || self.sees_inside(module, id);
@@ -86,46 +70,27 @@ impl Program {
             _ => return Vec::new(),
         };
         let methods = functions.into_iter().filter(|&id| self.has_receiver(id));
-        let methods = methods.map(|id| (&self.defs.functions[id].name, NameKind::Method));
-        sorted(fields.iter().map(|field| (&field.name, NameKind::Field)).chain(methods))
+        let methods = methods.map(|id| &self.defs.functions[id].name);
+        sorted(fields.iter().map(|field| &field.name).chain(methods))
     }
 
     /// What can follow `path` and a dot in `module`, by name. For an empty path, that is every name
     /// that needs no qualifier.
-    pub fn completions(&self, module: ModuleId, path: &str) -> Vec<Completion> {
-        let kind = |item| match item {
-            Item::Function(_) => NameKind::Function,
-            _ => NameKind::Type,
-        };
+    pub fn completions(&self, module: ModuleId, path: &str) -> Vec<Name> {
         match self.named(module, path) {
             _ if path.is_empty() => {
                 let scope = &self.names.scopes[module];
-                let cases =
-                    ["None", "Some", "Ok", "Err"].map(|name| (Name::from(name), NameKind::Case));
-                let assertions =
-                    ["assert", "assertEqual"].map(|name| (name.into(), NameKind::Function));
-                let items = self.visible_items(module).map(|(name, item)| (name, kind(item)));
-                let names = items
-                    .chain(scope.qualifiers.keys().map(|name| (name, NameKind::Module)))
-                    .chain(scope.operations.keys().map(|name| (name, NameKind::Function)));
-                sorted(
-                    names.chain(cases.iter().chain(&assertions).map(|(name, kind)| (name, *kind))),
-                )
+                let fixed = ["None", "Some", "Ok", "Err", "assert", "assertEqual"].map(Name::from);
+                let items = self.visible_items(module).map(|(name, _)| name);
+                let imports = scope.qualifiers.keys().chain(scope.operations.keys());
+                sorted(items.chain(imports).chain(&fixed))
             }
-            Some(Named::Module(owner)) => {
-                let exported = self.exported_names(owner);
-                sorted(exported.filter_map(|name| Some((name, kind(self.exported(owner, name)?)))))
-            }
+            Some(Named::Module(owner)) => sorted(self.exported_names(owner)),
             Some(Named::Item(Item::Type(id))) => {
-                let cases =
-                    self.defs.types[id].shape.cases().iter().map(|it| (&it.name, NameKind::Case));
+                let cases = self.defs.types[id].shape.cases().iter().map(|it| &it.name);
                 let functions =
                     self.functions_of(module, id).into_iter().filter(|&it| !self.has_receiver(it));
-                sorted(
-                    cases.chain(
-                        functions.map(|it| (&self.defs.functions[it].name, NameKind::Function)),
-                    ),
-                )
+                sorted(cases.chain(functions.map(|it| &self.defs.functions[it].name)))
             }
             _ => Vec::new(),
         }
@@ -240,9 +205,8 @@ fn braced(head: String, lines: Vec<String>) -> String {
     }
 }
 
-fn sorted<'a>(names: impl Iterator<Item = (&'a Name, NameKind)>) -> Vec<Completion> {
-    let mut all: Vec<_> =
-        names.map(|(name, kind)| Completion { name: name.clone(), kind }).collect();
+fn sorted<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Name> {
+    let mut all: Vec<_> = names.cloned().collect();
     all.sort();
     all.dedup();
     all

@@ -93,8 +93,7 @@ fn arms_and_closures_are_places_to_stop() {
 fn completion_lists_what_can_be_written() {
     let fixture = Fixture::valid(PROGRAM);
     let (program, module) = (&fixture.program, fixture.module());
-    let names =
-        |all: Vec<cove_lang::Completion>| Vec::from_iter(all.iter().map(|it| &*it.name)).join(" ");
+    let names = |all: Vec<cove_lang::Name>| all.join(" ");
     let size = program.defs.functions[fixture.function("Size.square")].result;
     assert_eq!(names(program.members(module, size)), "grow h w");
     assert_eq!(names(program.completions(module, "Size")), "square");

@@ -440,16 +440,11 @@ fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> 
     let path = before.map_or("", |before| {
         &before[before.trim_end_matches(|it| is_name(it) || it == '.').len()..]
     });
-    let mut names: Vec<_> =
-        program.completions(surroundings.module, path).into_iter().map(|it| it.name).collect();
+    let mut names = program.completions(surroundings.module, path);
     if before.is_none() {
         names.extend(locals.into_iter().flatten().map(|local| local.name));
     } else if let Ok(owner) = surroundings.check(program, path, false) {
-        names = program
-            .members(surroundings.module, owner.value)
-            .into_iter()
-            .map(|it| it.name)
-            .collect();
+        names = program.members(surroundings.module, owner.value);
     }
     names.iter().map(Name::to_string).collect()
 }
