@@ -108,7 +108,7 @@ impl Program {
     }
 
     /// A library function by the name that [`Program::function_name`] gives it: `equal`,
-    /// `Vector.push`, `console.println`, `std.debug.main`. Loads its module if need be.
+    /// `Vector.push`, `console.println`, `std.debug.serve`. Loads its module if need be.
     pub fn library_function(&mut self, name: &str) -> Option<FunctionId> {
         self.function_in(PRELUDE, name).or_else(|| {
             let (dot, _) = name.match_indices('.').nth(usize::from(name.starts_with("std.")))?;

@@ -11,6 +11,6 @@ mod primitives;
 mod trace;
 
 pub use library::library;
-pub use plan::{DEFAULT_HISTORY, Plan};
+pub use plan::Plan;
 pub use primitives::primitives;
 pub use trace::fault_trace;

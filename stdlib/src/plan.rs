@@ -10,7 +10,7 @@ use cove_vm::{Machine, Options, Runtime};
 use std::rc::Rc;
 
 /// How much memory the history of a run may take, unless the user says: 1 GiB.
-pub const DEFAULT_HISTORY: usize = 1 << 30;
+const DEFAULT_HISTORY: usize = 1 << 30;
 
 #[derive(Clone)]
 pub struct Plan {

@@ -44,9 +44,7 @@ impl Checker<'_> {
             Meaning::Type(id) => self.construct(id, site),
             Meaning::Assert => self.assertion("assertion", site),
             Meaning::AssertEqual => self.assertion("assertionEqual", site),
-            Meaning::UnknownHost(host) => {
-                self.vague_call(unknown_host(&host, Vec::new(), span), site)
-            }
+            Meaning::UnknownHost(host) => self.vague_call(unknown_host(&host, span), site),
             other => {
                 let callee = self.value_of(other, Want::Value, call.callee.span);
                 self.call_value(callee, site)

@@ -27,7 +27,7 @@ mod unique;
 
 pub use snippet::{CheckedSnippet, Snippet, Variable};
 
-use crate::defs::{FunctionId, Generic, ModuleId, Origin};
+use crate::defs::{FunctionId, Generic, ModuleId};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::hir::{Body, Expr, ExprKind, Lambda, LambdaId, LocalId, LocalKind};
 use crate::id::Table;
@@ -144,7 +144,7 @@ impl<'a> Checker<'a> {
             };
             params.push(self.bind(&param.name, param.ty, span, kind));
         }
-        let is_library = !matches!(self.program.module_origin(self.module), Origin::User(_));
+        let is_library = self.program.is_library(self.module);
         let skipped = syntax.body.as_ref().filter(|body| is_library && body.statements.is_empty());
         let parsed = skipped.and_then(|body| {
             parse_body(body.span, &self.program.sources[span.source].text, &mut self.diagnostics)

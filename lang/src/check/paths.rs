@@ -236,7 +236,7 @@ impl Checker<'_> {
                     false => self.coerce(Expr::new(ExprKind::Unit, ty, span), Type::NEVER),
                 };
             }
-            Meaning::UnknownHost(host) => return unknown_host(&host, Vec::new(), span),
+            Meaning::UnknownHost(host) => return unknown_host(&host, span),
             Meaning::Type(_) | Meaning::TypeParameter(_) => "a type",
             Meaning::Module(_) => "a module",
             Meaning::Assert | Meaning::AssertEqual => "an assertion",
@@ -254,6 +254,6 @@ fn item_meaning(item: Item) -> Option<Meaning<'static>> {
     }
 }
 
-pub(super) fn unknown_host(host: &str, operands: Vec<Expr>, span: Span) -> Expr {
-    Expr::fault(operands, format!("{UNKNOWN_HOST} `{host}`"), Type::ANY, span)
+pub(super) fn unknown_host(host: &str, span: Span) -> Expr {
+    Expr::fault(Vec::new(), format!("{UNKNOWN_HOST} `{host}`"), Type::ANY, span)
 }

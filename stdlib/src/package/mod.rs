@@ -15,7 +15,7 @@ use cove_lang::report::{Renderer, printable};
 use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::{ModuleSources, PackageSources, Program};
 
-pub use files::{MAX_SOURCE_BYTES, foreign_form, read_source};
+pub use files::{MAX_SOURCE_BYTES, foreign_form};
 pub use manifest::{Manifest, NO_FUEL, Run, parse_duration, show_duration};
 pub use target::{DEFAULT_GRANTS, Target};
 
@@ -226,7 +226,7 @@ fn find_root(directory: &Path) -> Option<&Path> {
 /// Reads a file into the sources of `program`, under its path from `root`.
 pub fn add_source(program: &mut Program, root: &Path, path: &Path) -> Result<SourceId, Error> {
     let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
-    Ok(program.sources.push(Source::new(name, Some(path.into()), &read_source(path)?)))
+    Ok(program.sources.push(Source::new(name, Some(path.into()), &files::read_source(path)?)))
 }
 
 /// The names along the way from `root` to `path`.
