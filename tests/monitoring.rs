@@ -312,3 +312,12 @@ fn the_table_of_events_is_up_to_date() {
     }
     assert!(page == current, "docs/monitors.md is stale: run this test with UPDATE_DOCS=1");
 }
+
+#[test]
+fn a_package_in_a_folder_called_dot_cove_is_no_monitor() {
+    let project = Project::file("fn main() {}\n");
+    std::fs::create_dir(project.root().join(".cove")).unwrap();
+    std::fs::write(project.root().join(".cove/cove.toml"), "").unwrap();
+    let output = project.cove("monitor .cove main.cove");
+    assert_eq!((&*output.stderr, output.status), ("error: `.cove` is not a source file\n", 1));
+}

@@ -182,7 +182,7 @@ impl Package {
             return "main".into();
         }
         let mut parts = parts(&self.root, &file.with_extension(""));
-        if parts[0] != POLICIES {
+        if parts.first().is_some_and(|first| first != POLICIES) {
             parts.pop();
         }
         parts.join(".")
