@@ -63,6 +63,7 @@ impl Program {
             return (unparsed, Vec::new());
         }
         let mut resolved = self.resolve(units, mode);
+        resolved.diagnostics.append(&mut unparsed.diagnostics);
         let bodies = self.check_bodies(&mut resolved);
         let entries = sources.entries.iter().filter_map(|entry| entry.rsplit_once('.'));
         let mut entries: Vec<_> =

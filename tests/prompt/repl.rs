@@ -238,3 +238,10 @@ fn a_function_of_thousands_of_lines_can_be_piped() {
     let entries = format!("fn long() -> Int {{\n  var n = 0\n{body}  n\n}}\nlong()");
     assert!(Project::new(&[]).cove_with_input("repl", &entries).stdout.contains("5000: Int"));
 }
+
+#[test]
+fn an_entry_can_index_and_a_closure_hides_no_variable_of_the_session() {
+    let transcript = session("let a = [7, 8]\na[1]\na.map(fn(x) { x / 0 })\na.length()\n");
+    assert!(transcript.contains("a[1]\n8: Int\n"), "{transcript}");
+    assert!(transcript.contains("a.length()\n2: Int\n"), "{transcript}");
+}

@@ -157,7 +157,13 @@ impl Parser<'_> {
                 }
                 _ if self.at_line_end() => return Ok(expr),
                 Kind::OpenParen => self.call(expr, Vec::new())?,
-                Kind::OpenBracket if self.at_index() => self.index(expr)?,
+                Kind::OpenBracket if self.previous().end == self.token().start => {
+                    if self.dialect != super::Dialect::Debugger {
+                        self.warn_of_indexing();
+                        return Ok(expr);
+                    }
+                    self.index(expr)?
+                }
                 Kind::OpenBrace if is_named && self.at_trailing_closure() => {
                     self.call(expr, Vec::new())?
                 }
@@ -183,8 +189,11 @@ impl Parser<'_> {
         }
     }
 
-    fn at_index(&self) -> bool {
-        self.dialect == super::Dialect::Debugger && self.previous().end == self.token().start
+    /// The grammar reads `v[1]` as `v` and then an array, which nobody means.
+    fn warn_of_indexing(&mut self) {
+        let message = "Cove has no indexing, so this starts an array of its own";
+        let warning = Diagnostic::warning("cove::parse::indexing", self.span(), message);
+        self.report(warning.help("an element is read with `.get(index)`"));
     }
 
     fn index(&mut self, owner: Expr) -> Parsed<ExprKind> {

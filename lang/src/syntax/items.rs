@@ -111,7 +111,7 @@ impl Parser<'_> {
             ("cove::parse::exported_test", "a test cannot be exported")
         } else if header.opaque && !self.at(Kind::Struct) {
             ("cove::parse::opaque_not_a_struct", "only a struct can be opaque")
-        } else if header.opaque && !header.exported && self.dialect == Dialect::User {
+        } else if header.opaque && !header.exported && self.dialect != Dialect::Library {
             ("cove::parse::opaque_not_exported", "only an exported struct can be opaque")
         } else {
             return header;

@@ -37,7 +37,7 @@ pub enum Dialect {
     /// A function may lack a body, and may be named by a reserved word. Most are never called, so
     /// a body of several lines is left empty, for [`parse_body`].
     Library,
-    /// Text that is evaluated in a stopped frame may write an element as `a[i]`.
+    /// Text that is typed at a prompt may write an element as `a[i]`.
     Debugger,
 }
 
@@ -81,7 +81,7 @@ pub fn parse_statements(
 
 /// Parses what was typed at a prompt: uses, items and statements in any order.
 pub fn parse_entry(source: SourceId, text: &str, diagnostics: &mut Vec<Diagnostic>) -> ast::Entry {
-    let mut parser = Parser::new(source, text, Dialect::User);
+    let mut parser = Parser::new(source, text, Dialect::Debugger);
     let mut file = ast::File::default();
     let block = parser.loose_statements(Some(&mut file));
     diagnostics.extend(parser.into_errors());
@@ -90,7 +90,7 @@ pub fn parse_entry(source: SourceId, text: &str, diagnostics: &mut Vec<Diagnosti
 
 /// Whether `text` is the start of an entry that further lines could complete.
 pub fn is_incomplete(text: &str) -> bool {
-    let mut parser = Parser::new(SourceId(0), text, Dialect::User);
+    let mut parser = Parser::new(SourceId(0), text, Dialect::Debugger);
     parser.loose_statements(Some(&mut ast::File::default()));
     parser.wants_more()
 }

@@ -342,7 +342,8 @@ impl<'a> Parser<'a> {
     // Errors.
 
     pub fn report(&mut self, error: Diagnostic) {
-        let repeats = self.errors.last().is_some_and(|last| last.span == error.span);
+        let repeats =
+            self.errors.last().is_some_and(|last| last.span == error.span && last.is_error());
         if self.errors.len() < MAX_ERRORS && !self.gave_up && !repeats {
             self.errors.push(error);
         }

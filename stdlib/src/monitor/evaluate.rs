@@ -385,10 +385,12 @@ impl<'a> Surroundings<'a> {
     fn with_snippet<T>(&self, source: SourceId, check: impl FnOnce(Snippet) -> T) -> T {
         let variables = |name: &str| {
             let own = self.variables.iter().find(|(other, _)| &**other == name);
-            own.map(|(_, variable)| *variable).or_else(|| {
+            let own = own.map(|(_, variable)| *variable);
+            let lasting = || {
                 let machine = self.machine?;
                 Context::of(machine).bindings.borrow().get(machine, name).map(|it| it.access())
-            })
+            };
+            own.filter(|&it| it != Variable::NotCaptured).or_else(lasting).or(own)
         };
         check(Snippet {
             source,

@@ -2,6 +2,7 @@
 
 use super::{Context, Target};
 use crate::package::{Error, Policies};
+use cove_lang::defs::FunctionId;
 use cove_vm::{Machine, primitives};
 
 primitives! { HISTORY, call;
@@ -58,7 +59,15 @@ fn reload(machine: &Machine, watcher: &Context) -> Result<Vec<String>, String> {
         package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
     let edit = sources.and_then(|sources| program.reload(id, &sources).map_err(Error::Diagnostics));
     let edit = edit.map_err(|error| watcher.explain(program, &error))?;
-    Ok(edit.changed.iter().chain(&edit.added).map(|&id| program.function_name(id)).collect())
+    let replaced: Vec<_> =
+        edit.replaced.iter().map(|&(old, _)| program.function_name(old)).collect();
+    let describe = |&id: &FunctionId| match program.function_name(id) {
+        name if replaced.contains(&name) => {
+            format!("{name} (a new signature: restart its caller to use it)")
+        }
+        name => name,
+    };
+    Ok(edit.changed.iter().chain(&edit.added).map(describe).collect())
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.
