@@ -46,6 +46,8 @@ pub(crate) struct History {
     spare: Option<Image>,
     last_checkpoint: Option<Instant>,
     last_cost: Duration,
+    /// When the run will have paid for the last copy into fresh pages.
+    pages_paid_at: Option<Instant>,
     /// The furthest moment that the run had reached when it was last rewound.
     present: u64,
     pub is_resting: bool,
@@ -124,6 +126,17 @@ impl History {
         };
         self.spare = Some(self.checkpoints.remove(index).image);
         true
+    }
+
+    /// Whether a checkpoint at `now` can have pages. While fresh ones are too dear, the newest
+    /// checkpoint gives up its own, so that there is always one close behind the present.
+    fn find_pages(&mut self, now: u64) -> bool {
+        if self.spare.is_some() || self.pages_paid_at.is_none_or(|time| time <= Instant::now()) {
+            return true;
+        }
+        let can_move = now >= self.present && self.checkpoints.len() > 1;
+        self.spare = self.checkpoints.pop_if(|it| can_move && !it.is_pinned).map(|it| it.image);
+        self.spare.is_some()
     }
 
     /// Drops the oldest stretch of the run.
@@ -206,6 +219,7 @@ impl Machine {
         // Checkpoints soon after this one make the next step back short.
         (self.history.last_checkpoint, self.history.last_cost) =
             (Some(Instant::now()), Duration::ZERO);
+        self.history.pages_paid_at = None;
         self.probe.moved();
         if self.state.version != version {
             self.adopt_version();
@@ -268,7 +282,8 @@ impl Machine {
         let is_known =
             || self.history.checkpoints.binary_search_by_key(&moment, |it| it.moment).is_ok();
         let fits = bytes <= budget / 2 || self.history.log_bytes > budget;
-        if is_due && fits && !self.is_evaluating() && moment < self.next_change() && !is_known() {
+        let is_possible = fits && !self.is_evaluating() && moment < self.next_change();
+        if is_due && is_possible && !is_known() && self.history.find_pages(moment) {
             self.checkpoint(moment, false);
         }
     }
@@ -286,12 +301,14 @@ impl Machine {
             && history.thin(moment)
         {}
         let mut image = history.spare.take().unwrap_or_default();
+        let used = image.bytes();
         if self.heap.save(&mut image).is_err() {
             // With no memory for it, there is no going back past a change.
             history.checkpoints.retain(|_| !is_pinned);
             history.last_checkpoint = Some(began);
             return;
         }
+        let is_fresh = image.bytes() > 2 * used;
         let (bytes, state) = (stacks + image.bytes(), self.state.clone());
         let index = history.checkpoints.partition_point(|it| it.moment < moment);
         history.checkpoints.insert(
@@ -302,7 +319,13 @@ impl Machine {
             && (is_log_over || !history.thin(moment))
             && history.forget(moment)
         {}
-        (history.last_checkpoint, history.last_cost) = (Some(Instant::now()), began.elapsed());
+        let (ended, cost) = (Instant::now(), began.elapsed());
+        history.last_checkpoint = Some(ended);
+        if is_fresh {
+            history.pages_paid_at = Some(ended + cost * THRIFT);
+        } else {
+            history.last_cost = cost;
+        }
     }
 
     /// Stops the host's clock and flushes its output, until the run next needs the world.
