@@ -25,6 +25,10 @@ use cove_vm::Runtime;
 use args::{Cli, Command};
 use terminal::{Status, err, out, renderer};
 
+/// Starting a session is mostly compiling the debugger, which makes many small allocations.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// The compiler recurses over trees as deep as the parser allows. Only what is used is paid for.
 const STACK_BYTES: usize = 512 << 20;
 
