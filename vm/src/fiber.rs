@@ -145,6 +145,7 @@ impl Machine {
         let this = escape(self);
         let request = resume(self.fiber.watcher);
         if request != this {
+            std::hint::cold_path();
             self.suspend(request);
         }
     }

@@ -214,7 +214,8 @@ impl Machine {
     fn restore(&mut self, index: usize) {
         let (checkpoints, version) = (&self.history.checkpoints, self.state.version);
         self.heap.restore(&checkpoints[index].image);
-        (self.state, self.probe.stop) = (checkpoints[index].state.clone(), checkpoints[index].stop);
+        self.state = checkpoints[index].state.clone();
+        self.probe.set_stop(checkpoints[index].stop);
         let change = checkpoints[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
         // Checkpoints soon after this one make the next step back short.
         (self.history.last_checkpoint, self.history.last_cost) =
@@ -261,7 +262,7 @@ impl Machine {
         history.live_turn = self.state.turn;
         self.expect_change(None);
         let result = change(self);
-        let moment = if self.probe.is_stopped { now } else { now.max(self.probe.stop.moment) };
+        let moment = if self.probe.is_stopped { now } else { now.max(self.probe.moment()) };
         self.history.checkpoints.pop_if(|last| last.moment == moment);
         self.checkpoint(moment, true);
         Ok(result)
@@ -313,7 +314,7 @@ impl Machine {
         let index = history.checkpoints.partition_point(|it| it.moment < moment);
         history.checkpoints.insert(
             index,
-            Checkpoint { moment, is_pinned, bytes, image, state, stop: self.probe.stop },
+            Checkpoint { moment, is_pinned, bytes, image, state, stop: self.probe.stop() },
         );
         while is_over(history, 0)
             && (is_log_over || !history.thin(moment))
@@ -373,6 +374,7 @@ impl Machine {
         }
         self.rest_targets();
         self.probe.has_written = true;
+        self.probe.forget_last_errand();
         let task = self.current_task();
         let reply = self.live_host().call(operation.id, arguments, task);
         let name = || operation.public_name.as_deref().unwrap_or("a host operation").into();

@@ -200,7 +200,7 @@ impl Machine {
         self.rest();
         (self.host, self.state) = (host, State::new(&self.runtime, self.options));
         self.probe.moved();
-        self.probe.stop = Default::default();
+        self.probe.set_stop(Default::default());
         self.heap.collect(&self.layouts, |_| {});
         self.heap.set_counts(Default::default());
         self.history.is_resting = false;
@@ -261,6 +261,7 @@ impl Machine {
 
     pub(crate) fn collect(&mut self) {
         self.collections += 1;
+        self.probe.forget_last_errand();
         let Machine { heap, layouts, code, state, probe, .. } = self;
         let fits = heap.collect(layouts, |tracer| {
             state.tasks.trace(code, tracer);

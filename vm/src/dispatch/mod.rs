@@ -62,6 +62,8 @@ const CELL_BYTES: i32 = size_of::<Cell>() as i32;
 pub(crate) enum Exit {
     /// Only to take the next instruction.
     Next,
+    /// Only to raise the events of an armed instruction, and then run it.
+    Trap,
     /// Something wants the scheduler's attention. The turn goes on afterwards.
     Attention,
     /// The slice ran out at a loop turn or a call, where a task may be cancelled or timed out.
@@ -154,17 +156,25 @@ pub(crate) fn run_apart(machine: &mut Machine, ip: *const Cell, fp: *mut u64, fu
     run_from(Registers { ip, fp, fuel, depth: 0, machine, last: 0 })
 }
 
-#[inline]
-fn run_from(mut r: Registers) -> Exit {
+/// Events are raised here, not in a handler, which would have to save and restore every machine
+/// register round each switch to the watcher.
+#[inline(never)]
+fn run_from(r: Registers) -> Exit {
+    let (machine, mut exit) = (r.machine, r.call(r.cell().handler));
     loop {
-        match r.call(r.cell().handler) {
-            Exit::Next => r = Registers::load(r.machine),
-            exit => return exit,
-        }
+        let handler = match exit {
+            Exit::Trap => match r.machine().trap(Registers::load(machine).cell().id) {
+                Some(handler) => handler,
+                None => return Exit::Attention,
+            },
+            Exit::Next => Registers::load(machine).cell().handler,
+            _ => return exit,
+        };
+        exit = Registers::load(machine).call(handler);
     }
 }
 
-/// The handler of an armed instruction: raises its events, and then runs it.
+/// The handler of an armed instruction.
 pub(crate) unsafe fn trap(
     ip: *const Cell,
     fp: *mut u64,
@@ -172,13 +182,7 @@ pub(crate) unsafe fn trap(
     depth: u64,
     machine: *mut Machine,
 ) -> Exit {
-    let r = Registers { ip, fp, fuel, depth, machine, last: 0 };
-    r.save();
-    match r.machine().trap(r.cell().id) {
-        Some(handler) => r.call(handler),
-        // The watcher has moved the task, so these registers mean nothing now.
-        None => Exit::Attention,
-    }
+    Registers { ip, fp, fuel, depth, machine, last: 0 }.exit(Exit::Trap)
 }
 
 impl Registers {

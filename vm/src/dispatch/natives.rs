@@ -1,12 +1,13 @@
 //! Steps that leave the work to ordinary Rust: primitives, interpolation and faults.
 
-use super::{ANY_WIDTH, Cell, Exit, Registers, Step, steps};
+use super::{ANY_WIDTH, Cell, Exit, Registers, Step, alone, steps};
 use crate::Machine;
 use crate::fault::Halt;
 use crate::heap::Text;
 use crate::native::{Call, Value};
+use crate::probe::Errand;
 use cove_lang::Name;
-use cove_lang::ir::Instr;
+use cove_lang::ir::{Dsts, Instr, Src};
 use cove_lang::layout::{Layout, Shape};
 use std::rc::Rc;
 
@@ -32,9 +33,17 @@ steps! {
     }
 
     /// The coroutine switch is in the handler itself. Were it in a function that returns, each event
-    /// would unbalance the processor's own stack of return addresses, at four times the cost.
+    /// would unbalance the processor's own stack of return addresses, at twice the cost.
     Advance(r, Instr::Advance { dst, target, mask }) {
-        if !r.machine().advance(r.get(target), r.get(mask), r.slot(dst.start)) {
+        if r.machine().advance_as_before(errand(r, dst, target, mask)) {
+            r.next::<Then>()
+        } else {
+            r.retry_with(alone::<AdvanceAfresh>())
+        }
+    }
+
+    AdvanceAfresh(r, Instr::Advance { dst, target, mask }) {
+        if !r.machine().advance(errand(r, dst, target, mask)) {
             return r.halt(|| Halt::fault("a target cannot be moved by an evaluation"));
         }
         r.next::<Then>()
@@ -44,6 +53,11 @@ steps! {
         let message = Text::from_words(*r.machine().code.literal(message));
         r.halt(move || Halt::fault(message.as_str()))
     }
+}
+
+#[inline(always)]
+fn errand(r: Registers, dst: Dsts, target: Src, mask: Src) -> Errand {
+    Errand { target: r.get(target), mask: r.get(mask), slots: r.slot(dst.start) }
 }
 
 /// Calls again the primitive in which the current task was waiting. It has been counted already.

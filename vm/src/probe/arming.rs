@@ -117,9 +117,7 @@ impl Machine {
             if mark.bit == DETOUR {
                 return;
             }
-            for clause in
-                masks.clauses.iter().filter(|it| it.covers(mark) && it.moment <= masks.horizon)
-            {
+            for clause in masks.covering(mark) {
                 if !clause.is_dormant(task.number, task.depth) {
                     return;
                 } else if clause.task >= 0 && clause.task != task.number as i64 {

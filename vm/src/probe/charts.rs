@@ -4,8 +4,7 @@
 //! that is watched. Invariant: charts, posts and marks are in the order of the loaded code, its cells
 //! and their events, and are never removed.
 
-use super::slots::FixedSlots;
-use super::{Clause, Place, Stop};
+use super::Place;
 use crate::Machine;
 use crate::dispatch::{self, Handler};
 use crate::host::Host;
@@ -62,17 +61,8 @@ pub(super) struct Post {
     pub surveyed: u64,
     /// The marks that the mask covers.
     pub covered: Vec<u32>,
-    /// Set if there is only one, it happens every time, and the mask wants it every time.
-    pub certain: Option<Box<Certain>>,
     /// Whether the trap is of use in every task and frame.
     pub is_needed: bool,
-}
-
-/// All of an event that can be known beforehand.
-pub(super) struct Certain {
-    /// With the ordinal for a moment, and the depth within its frame.
-    pub stop: Stop,
-    pub slots: FixedSlots,
 }
 
 /// A site, or an instruction's own `Instruction` event.
@@ -95,27 +85,6 @@ pub(super) struct Mark {
     pub is_spent: bool,
     /// The next in a ring of the copies that the optimiser has made of its site.
     twin: u32,
-}
-
-impl Mark {
-    /// `clauses` are those that cover it.
-    pub fn certain<'a>(
-        &self,
-        mut clauses: impl Iterator<Item = &'a Clause>,
-    ) -> Option<Box<Certain>> {
-        let only = clauses.next().filter(|it| it.is_unconditional() && clauses.next().is_none())?;
-        let Mark { event, place, site, .. } = *self;
-        let stop = Stop {
-            event,
-            place,
-            site,
-            moment: self.ordinal.into(),
-            amount: self.amount.into(),
-            depth: self.depth.into(),
-        };
-        let is_plain = self.from.is_none() && !self.is_hidden && event != Event::ErrMade;
-        is_plain.then(|| Box::new(Certain { stop, slots: stop.fixed_slots(&[only.tag]) }))
-    }
 }
 
 impl Charts {
@@ -209,7 +178,6 @@ impl Charts {
                 feeds: Vec::new(),
                 surveyed: 0,
                 covered: Vec::new(),
-                certain: None,
                 is_needed: false,
             });
         }

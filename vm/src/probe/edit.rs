@@ -22,14 +22,14 @@ impl Machine {
         self.state.version = version;
         self.adopt_version();
         if self.probe.is_stopped {
-            self.probe.stop.place = self.place_of_top_frame().0;
+            self.probe.set_stop(Stop { place: self.place_of_top_frame().0, ..self.probe.stop() });
         }
         let restarted = self.restart_fresh_frame().is_some();
         if restarted {
             self.state.tasks.current.edge = Edge::default();
             self.probe.moved();
             // Between the event that it stood at and the next.
-            self.probe.stop = Stop { moment: self.probe.stop.moment + 1, ..Stop::default() };
+            self.probe.set_stop(Stop { moment: self.probe.moment() + 1, ..Stop::default() });
         }
         restarted
     }
@@ -40,7 +40,7 @@ impl Machine {
     }
 
     fn restart_fresh_frame(&mut self) -> Option<()> {
-        let Stop { place, site, .. } = self.probe.stop;
+        let Stop { place, site, .. } = self.probe.stop();
         let frame = self.frames(self.current_task()).next().filter(|_| self.probe.is_stopped)?;
         let routine = self.runtime.program.borrow().lowered.routines[frame.routine].clone();
         let is_edited = self.runtime.program.borrow().edited_between(

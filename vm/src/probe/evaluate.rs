@@ -128,6 +128,7 @@ impl Machine {
         (self.probe.other_tasks, self.probe.evaluation) =
             (Some(tasks), Some(Progress { limit, gave_up: None }));
         self.probe.is_evaluating = true;
+        self.probe.forget_last_errand();
         self.swap_tasks();
         Ok(())
     }
@@ -160,7 +161,7 @@ impl Machine {
         // Code that has tested an enum's case goes on to read its payload without looking again.
         use Event::{Allocation, Arm, Binding, Collection, FieldRead, Instruction};
         let is_midway = matches!(
-            self.probe.stop.event,
+            self.probe.stop().event,
             Instruction | Arm | Binding | FieldRead | Allocation | Collection
         );
         if is_midway

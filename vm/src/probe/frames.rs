@@ -115,7 +115,7 @@ impl Machine {
     fn frames_of<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = Frame> + 'a {
         let is_here =
             self.probe.is_stopped && task.number == self.current_task() && !self.is_evaluating();
-        let Stop { event, site, .. } = self.probe.stop;
+        let Stop { event, site, .. } = self.probe.stop();
         self.frames_from(task, is_here.then(|| self.position_of(event, site)).flatten())
     }
 

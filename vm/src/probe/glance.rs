@@ -34,11 +34,11 @@ impl Machine {
         }
         let is_here =
             self.probe.is_stopped && task == self.current_task() && at.frame == owner.frame;
-        let site = self.probe.stop.site.filter(|_| is_here).map_or(0, |site| site + 1);
+        let site = self.probe.stop().site.filter(|_| is_here).map_or(0, |site| site + 1);
         let level = depth.checked_sub(at.depth).filter(|&level| level < 256 && !at.is_bottom())?;
         let point = u64::from(at.id()) << 32 | u64::from(site) << 8 | level;
         // These have the variables of the instruction before, which `point` does not tell apart.
-        let is_late = is_here && matches!(self.probe.stop.event, Event::Spawn | Event::Cancel);
+        let is_late = is_here && matches!(self.probe.stop().event, Event::Spawn | Event::Cancel);
         let is_known = site < 1 << 24 && !is_late;
         is_known.then_some(Footing { point, task, base: at.frame })
     }

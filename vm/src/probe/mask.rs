@@ -138,6 +138,13 @@ impl Default for Masks {
     }
 }
 
+impl Masks {
+    /// The clauses that cover a mark, of those that are armed.
+    pub fn covering(&self, mark: &Mark) -> impl Iterator<Item = &Clause> {
+        self.clauses.iter().filter(|it| it.moment <= self.horizon && it.covers(mark))
+    }
+}
+
 impl Machine {
     /// Costs nothing for the clauses that the last mask had too. Traps that no clause wants any
     /// more are left to lift themselves when they are next hit.
@@ -150,7 +157,6 @@ impl Machine {
 
     pub(crate) fn unwatch(&mut self) {
         self.watch_for(&[]);
-        self.probe.last_mask = (0, 0);
     }
 
     fn change_mask(&mut self, mask: &[Clause]) {

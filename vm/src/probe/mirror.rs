@@ -60,7 +60,7 @@ impl Mirrors {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn remove_all(&mut self) {
         while let Some(key) = self.live.pop() {
             self.all.remove(key);
@@ -249,7 +249,7 @@ impl Machine {
     /// The value that the event of this stop concerns.
     pub fn mirror_subject(&mut self) -> Option<MirrorKey> {
         let (stop, task) =
-            (self.probe.is_stopped.then_some(&self.probe.stop)?, &self.state.tasks.current);
+            (&self.probe.is_stopped.then(|| self.probe.stop())?, &self.state.tasks.current);
         let mirror = match self.subject_of(stop) {
             Some(&Subject { ty, words: SubjectWords::At(home) }) => Mirror::Variable(Variable {
                 task: task.number,
@@ -278,10 +278,10 @@ impl Machine {
 
     /// The builtin, host operation or variable that the event of this stop concerns.
     pub fn subject_name(&self) -> Option<Name> {
-        if self.probe.stop.event == Event::Instruction {
+        if self.probe.stop().event == Event::Instruction {
             return Some(crate::code::cell_at(self.state.tasks.current.ip).instr.name().into());
         }
-        let SiteKind::Event { name, event, .. } = self.site_of(&self.probe.stop)? else {
+        let SiteKind::Event { name, event, .. } = self.site_of(&self.probe.stop())? else {
             return None;
         };
         let public = |name: &Name| self.host.operation(name)?.public_name.map(Name::from);

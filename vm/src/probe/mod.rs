@@ -10,6 +10,7 @@
 //! - Watching changes nothing that the target can see, and none of its counts.
 
 mod arming;
+mod certain;
 mod charts;
 mod edit;
 mod entry;
@@ -19,6 +20,7 @@ mod glance;
 mod mask;
 mod mirror;
 mod slots;
+mod stop;
 mod traps;
 
 pub use evaluate::{Effects, Variable};
@@ -26,6 +28,9 @@ pub use frames::{Frame, Local, TaskView};
 pub use glance::Footing;
 pub(crate) use mask::Clause;
 pub use mirror::{MirrorKey, Part};
+pub(crate) use slots::Errand;
+use stop::Place;
+pub(crate) use stop::Stop;
 
 use crate::code::CodeTable;
 use crate::fault::FaultKind;
@@ -34,7 +39,6 @@ use crate::interrupt::Interrupt;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
 use cove_lang::event::Event;
-use cove_lang::source::{SourceId, Span};
 
 /// A moment is `clock << TICK | ordinal`. Ordinals are even, which leaves room for an edit between two.
 const TICK: u32 = 16;
@@ -48,15 +52,16 @@ const PATIENCE: u32 = 100;
 #[derive(Default)]
 pub(crate) struct Probe {
     masks: mask::Masks,
-    /// The address of the last mask, and how often the watcher had collected by then.
-    last_mask: (u64, u64),
-    /// Where the watcher waits to be told of the next event.
-    slots: slots::Slots,
+    /// What the watcher has asked of this machine.
+    errand: Errand,
+    /// What this machine last asked, and of which target; unless something has happened since that
+    /// would make the same errand mean something else.
+    last_errand: (Errand, *mut Machine),
     charts: charts::Charts,
+    certainties: certain::Certainties,
     mirrors: mirror::Mirrors,
-    /// The last event that was delivered.
-    pub stop: Stop,
-    /// Whether the machine still stands at it.
+    last: stop::LastStop,
+    /// Whether the machine still stands at the last stop.
     pub is_stopped: bool,
     /// Changes whenever the machine moves, which expires its frames.
     epoch: u64,
@@ -74,63 +79,16 @@ pub(crate) struct Probe {
     turns_ignoring_interrupt: u32,
 }
 
-/// An event that has happened.
-#[derive(Clone, Copy)]
-pub(crate) struct Stop {
-    pub event: Event,
-    pub moment: u64,
-    amount: u64,
-    place: Place,
-    depth: u64,
-    /// An index into the sites of the code at `place`.
-    site: Option<u32>,
-}
-
-/// What is known of an event before the program runs.
-#[derive(Clone, Copy)]
-struct Place {
-    /// As the source has it.
-    routine: u32,
-    /// The one whose code this is, and which loaded code.
-    outer_routine: u32,
-    code: u32,
-    pc: u32,
-    span: Span,
-    line: u32,
-    is_library: bool,
-}
-
-impl Place {
-    /// For an event of a task that has no frames.
-    const NOWHERE: Place = Place {
-        routine: u32::MAX,
-        outer_routine: u32::MAX,
-        code: u32::MAX,
-        pc: 0,
-        span: Span { source: SourceId(u32::MAX), start: 0, end: 0 },
-        line: 0,
-        is_library: false,
-    };
-}
-
-impl Default for Stop {
-    fn default() -> Stop {
-        Stop {
-            event: Event::Pause,
-            moment: 0,
-            amount: 0,
-            place: Place::NOWHERE,
-            depth: 0,
-            site: None,
-        }
-    }
-}
-
 impl Probe {
     /// The watcher has put the machine somewhere else.
     pub fn moved(&mut self) {
         self.move_on();
+        self.forget_last_errand();
         (self.is_displaced, self.is_stopped) = (true, false);
+    }
+
+    pub fn forget_last_errand(&mut self) {
+        self.last_errand = Default::default();
     }
 
     #[inline(always)]
@@ -159,7 +117,7 @@ impl Machine {
 
     /// The moment of the last event or, between events, of the present tick.
     pub fn now(&self) -> u64 {
-        if self.probe.is_stopped { self.probe.stop.moment } else { self.between_events() }
+        if self.probe.is_stopped { self.probe.moment() } else { self.between_events() }
     }
 
     pub(crate) fn next_change(&self) -> u64 {
@@ -167,7 +125,7 @@ impl Machine {
     }
 
     pub(crate) fn between_events(&self) -> u64 {
-        (self.state.tasks.clock() << TICK).max(self.probe.stop.moment)
+        (self.state.tasks.clock() << TICK).max(self.probe.moment())
     }
 
     #[inline]
@@ -209,10 +167,10 @@ impl Machine {
         }
         if masks.next_change <= now {
             self.replay_change();
-        } else if masks.clauses.iter().any(|it| it.is_reached_between(self.probe.stop.moment, now))
-        {
+        } else if masks.clauses.iter().any(|it| it.is_reached_between(self.probe.moment(), now)) {
             self.notify_between(Event::Pause, 0);
-            self.probe.stop.moment = self.probe.stop.moment.max(now.min(self.between_events()));
+            let moment = self.probe.moment().max(now.min(self.between_events()));
+            self.probe.set_stop(Stop { moment, ..self.probe.stop() });
         } else {
             return false;
         }
@@ -238,10 +196,10 @@ impl Machine {
     fn offer(&mut self, mut stop: Stop, mark: Option<u32>) -> bool {
         if stop.moment >= self.probe.masks.next_change {
             self.replay_change();
-            if stop.moment != self.probe.stop.moment {
+            if stop.moment != self.probe.moment() {
                 return true;
             }
-            stop = Stop { event: stop.event, amount: stop.amount, ..self.probe.stop };
+            stop = Stop { event: stop.event, amount: stop.amount, ..self.probe.stop() };
         }
         let is_wanted = self.is_wanted(&stop, mark);
         if is_wanted {
@@ -252,9 +210,16 @@ impl Machine {
 
     #[inline(always)]
     fn deliver(&mut self, stop: Stop) {
-        self.probe.stop = stop;
-        self.fill_slots(&stop.fixed_slots(&self.probe.masks.matched));
+        self.describe(stop);
         self.stand_still();
+    }
+
+    /// Makes it the last stop, and describes it in the slots.
+    #[inline(always)]
+    fn describe(&mut self, stop: Stop) {
+        self.probe.set_stop(stop);
+        let fixed = stop.fixed_slots(&self.probe.masks.matched);
+        self.fill_slots(stop.moment, stop.depth, self.state.tasks.current.is_running(), &fixed);
     }
 
     /// Stays at the last stop until the watcher moves the machine on.
@@ -291,14 +256,14 @@ impl Machine {
             return false;
         }
         let here = if self.probe.is_stopped {
-            self.probe.stop
+            self.probe.stop()
         } else {
             self.stop_here(Event::Pause, self.now(), 0)
         };
         let stop = Stop { event: Event::Pause, amount: signals.into(), ..here };
         self.is_wanted(&stop, None);
-        (self.probe.stop, self.probe.is_stopped) = (stop, true);
-        self.fill_slots(&stop.fixed_slots(&self.probe.masks.matched));
+        self.describe(stop);
+        self.probe.is_stopped = true;
         true
     }
 

@@ -27,14 +27,6 @@ struct Words {
     fixed: FixedSlots,
 }
 
-pub(super) struct Slots(*mut Words);
-
-impl Default for Slots {
-    fn default() -> Slots {
-        Slots(std::ptr::null_mut())
-    }
-}
-
 impl Stop {
     /// `tags` are those of the clauses that want it.
     #[inline(always)]
@@ -56,58 +48,77 @@ impl Stop {
     }
 }
 
+/// What a watcher asks of a target.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Errand {
+    /// The number of the target.
+    pub target: u64,
+    /// An array of [`Clause`]s. It never changes, and no other can be at its address until there is
+    /// a collection.
+    pub mask: u64,
+    pub slots: *mut u64,
+}
+
 impl Machine {
     /// Runs one of this machine's targets until it raises an event that the mask wants, or ends, and
-    /// has it fill `slots`. The mask is an array of [`Clause`]s.
+    /// has it fill the slots. False if it cannot be moved now.
     #[inline(always)]
-    pub(crate) fn advance(&mut self, number: u64, mask: u64, slots: *mut u64) -> bool {
-        let Some(target) = self.target(number as usize).filter(|_| !self.is_evaluating()) else {
+    pub(crate) fn advance(&mut self, errand: Errand) -> bool {
+        let Some(target) = self.target(errand.target as usize).filter(|_| !self.is_evaluating())
+        else {
             return false;
         };
-        target.probe.slots = Slots(slots.cast());
-        let words = target.slots();
-        (words.is_some, words.target) = (1, number);
-        target.probe.move_on();
-        // A mask never changes, and no other can be at its address until there is a collection.
-        let is_as_before = target.probe.last_mask == (mask, self.collections)
-            && !self.probe.has_written
-            && self.interrupt.peek(!0) == 0;
-        if is_as_before || self.prepare_to_advance(target, mask) {
-            self.suspend(target);
-        }
-        true
-    }
-
-    /// False if the target has paused instead.
-    #[cold]
-    #[inline(never)]
-    fn prepare_to_advance(&mut self, target: &mut Machine, mask: u64) -> bool {
         if std::mem::take(&mut self.probe.has_written) {
             // What the watcher wrote must come out before what the target is about to.
             self.host.pause();
             self.host.resume();
         }
-        target.watch_for(Clause::from_words(Array(Object::at(mask)).elements(Clause::WORDS)));
-        target.probe.last_mask = (mask, self.collections);
-        self.interrupt.peek(!0) == 0 || !target.pause_at_once()
+        (target.probe.errand, self.probe.last_errand) = (errand, (errand, &raw mut *target));
+        target.probe.move_on();
+        target
+            .watch_for(Clause::from_words(Array(Object::at(errand.mask)).elements(Clause::WORDS)));
+        if self.interrupt.peek(!0) == 0 || !target.pause_at_once() {
+            self.suspend(target);
+        }
+        true
+    }
+
+    /// Does as [`Machine::advance`] if the errand is the last one again, as it is in a monitor's loop.
+    #[inline(always)]
+    pub(crate) fn advance_as_before(&mut self, errand: Errand) -> bool {
+        let (last, target) = self.probe.last_errand;
+        if errand != last || self.interrupt.peek(!0) != 0 {
+            std::hint::cold_path();
+            return false;
+        }
+        // SAFETY: no mask is at zero, so this is one of the machine's targets.
+        unsafe { &mut *target }.probe.move_on();
+        self.suspend(target);
+        true
     }
 
     #[inline(always)]
     fn slots<'a>(&self) -> &'a mut Words {
         // SAFETY: the module's invariant; and the instruction's destination is an `Option<Stop>`.
-        unsafe { &mut *self.probe.slots.0 }
+        unsafe { &mut *self.probe.errand.slots.cast() }
     }
 
-    /// For the event that is now the probe's stop.
+    /// If the task `is_running`, the instruction that is about to run counts already.
     #[inline(always)]
-    pub(super) fn fill_slots(&self, fixed: &FixedSlots) {
-        let (slots, task, tally) = (self.slots(), &self.state.tasks.current, self.tally());
-        (slots.epoch, slots.task) = (self.probe.epoch, task.number);
-        (slots.moment, slots.depth) = (self.probe.stop.moment, self.probe.stop.depth);
-        // The instruction that is about to run counts already.
-        slots.instructions = tally.instructions + u64::from(task.is_running());
-        (slots.allocations, slots.allocated_words) = (tally.allocations, tally.words);
-        slots.fixed = *fixed;
+    pub(super) fn fill_slots(&self, moment: u64, depth: u64, is_running: bool, fixed: &FixedSlots) {
+        let tally = self.tally();
+        *self.slots() = Words {
+            is_some: 1,
+            target: self.probe.errand.target,
+            epoch: self.probe.epoch,
+            task: self.current_task(),
+            moment,
+            instructions: tally.instructions + u64::from(is_running),
+            allocations: tally.allocations,
+            allocated_words: tally.words,
+            depth,
+            fixed: *fixed,
+        };
     }
 
     /// There are no more events.

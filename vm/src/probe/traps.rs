@@ -15,26 +15,13 @@ impl Machine {
     /// that runs it, unless the task is no longer there.
     #[inline(always)]
     pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
-        let (probe, tasks) = (&mut self.probe, &self.state.tasks);
-        let (post, edition) = (&probe.charts.posts[id as usize], probe.masks.edition);
-        // An evaluation runs on top of another trap, which has yet to learn that it was displaced.
-        probe.is_displaced &= probe.is_evaluating;
-        if let Some(certain) = &post.certain
-            && post.surveyed == edition
-            && !probe.is_evaluating
-            && let moment = tasks.clock() << TICK | certain.stop.moment
-            && moment > probe.stop.moment
-        {
-            probe.stop = certain.stop;
-            (probe.stop.moment, probe.stop.depth) =
-                (moment, certain.stop.depth + tasks.current.depth);
-            let plain = post.plain;
-            self.fill_slots(&self.probe.charts.posts[id as usize].certain.as_ref()?.slots);
-            self.stand_still();
-            if self.probe.masks.edition == edition && !self.probe.is_displaced {
-                return Some(plain);
-            }
+        if !self.deliver_certain(id) {
+            // An evaluation runs on top of another trap, which has yet to learn that it was displaced.
+            self.probe.is_displaced &= self.probe.is_evaluating;
+        } else if let Some(plain) = self.handler_after_certain(id) {
+            return Some(plain);
         }
+        std::hint::cold_path();
         self.trap_in_general(id)
     }
 
@@ -72,7 +59,7 @@ impl Machine {
     fn raise(&mut self, number: u32) -> bool {
         let (mark, tasks) = (&self.probe.charts.marks[number as usize], &self.state.tasks);
         let moment = tasks.clock() << TICK | u64::from(mark.ordinal);
-        if moment <= self.probe.stop.moment || !self.has_come_to(mark) {
+        if moment <= self.probe.moment() || !self.has_come_to(mark) {
             return false;
         }
         let depth = tasks.current.depth + u64::from(mark.depth);
@@ -130,26 +117,20 @@ impl Machine {
     fn survey(&mut self, id: u32) {
         let (Charts { posts, marks, .. }, masks) = (&mut self.probe.charts, &self.probe.masks);
         let post = &mut posts[id as usize];
-        let covering = |number: u32| {
-            let mark = &marks[number as usize];
-            masks
-                .clauses
-                .iter()
-                .filter(move |clause| clause.moment <= masks.horizon && clause.covers(mark))
-        };
+        let covering = |number: u32| masks.covering(&marks[number as usize]);
         let is_covered = |&number: &u32| {
             covering(number).next().is_some() || marks[number as usize].bit == DETOUR
         };
         post.covered.clear();
         post.covered.extend(post.marks.clone().filter(is_covered));
         let is_fed = post.feeds.iter().any(is_covered);
-        post.certain = match post.covered[..] {
-            [number] if !is_fed => marks[number as usize].certain(covering(number)),
-            _ => None,
-        };
         let mut all = post.marks.clone().chain(post.feeds.iter().copied());
         post.is_needed = all.any(|number| covering(number).any(Clause::is_unconditional));
         post.surveyed = masks.edition;
+        if let ([only], false) = (&post.covered[..], is_fed) {
+            let only = *only;
+            self.note_if_certain(id, only);
+        }
     }
 
     /// Sends the current task to the real call that stands by for an inlined one.

@@ -1,0 +1,110 @@
+//! Stops: an event that has happened, and the record of the last one.
+
+use super::Probe;
+use super::charts::Mark;
+use cove_lang::event::Event;
+use cove_lang::source::{SourceId, Span};
+
+/// An event that has happened.
+#[derive(Clone, Copy)]
+pub(crate) struct Stop {
+    pub event: Event,
+    pub moment: u64,
+    pub(super) amount: u64,
+    pub(super) place: Place,
+    pub(super) depth: u64,
+    /// An index into the sites of the code at `place`.
+    pub(super) site: Option<u32>,
+}
+
+/// What is known of an event before the program runs.
+#[derive(Clone, Copy)]
+pub(super) struct Place {
+    /// As the source has it.
+    pub routine: u32,
+    /// The one whose code this is, and which loaded code.
+    pub outer_routine: u32,
+    pub code: u32,
+    pub pc: u32,
+    pub span: Span,
+    pub line: u32,
+    pub is_library: bool,
+}
+
+impl Place {
+    /// For an event of a task that has no frames.
+    pub const NOWHERE: Place = Place {
+        routine: u32::MAX,
+        outer_routine: u32::MAX,
+        code: u32::MAX,
+        pc: 0,
+        span: Span { source: SourceId(u32::MAX), start: 0, end: 0 },
+        line: 0,
+        is_library: false,
+    };
+}
+
+impl Default for Stop {
+    fn default() -> Stop {
+        Stop {
+            event: Event::Pause,
+            moment: 0,
+            amount: 0,
+            place: Place::NOWHERE,
+            depth: 0,
+            site: None,
+        }
+    }
+}
+
+/// The last event that was delivered.
+pub(super) struct LastStop {
+    moment: u64,
+    depth: u64,
+    /// The mark that has the rest of it, or [`NO_MARK`]. Few stops are ever looked at, and to copy
+    /// each would add an eighth to the cost of an event.
+    mark: usize,
+    /// All of it, if no mark has.
+    whole: Stop,
+}
+
+const NO_MARK: usize = usize::MAX;
+
+impl Default for LastStop {
+    fn default() -> LastStop {
+        LastStop { moment: 0, depth: 0, mark: NO_MARK, whole: Stop::default() }
+    }
+}
+
+impl Mark {
+    /// Its event, for a mark that needs nothing worked out as the program runs.
+    pub fn stop(&self, moment: u64, depth: u64) -> Stop {
+        let Mark { event, place, site, amount, .. } = *self;
+        Stop { event, moment, amount: amount.into(), place, depth, site }
+    }
+}
+
+impl Probe {
+    /// The last event that was delivered.
+    #[inline]
+    pub fn stop(&self) -> Stop {
+        let LastStop { moment, depth, mark, whole } = self.last;
+        self.charts.marks.get(mark).map_or(whole, |mark| mark.stop(moment, depth))
+    }
+
+    /// The moment of that event.
+    #[inline(always)]
+    pub fn moment(&self) -> u64 {
+        self.last.moment
+    }
+
+    #[inline(always)]
+    pub fn set_stop(&mut self, stop: Stop) {
+        (self.last.moment, self.last.mark, self.last.whole) = (stop.moment, NO_MARK, stop);
+    }
+
+    #[inline(always)]
+    pub(super) fn set_stop_at(&mut self, mark: usize, moment: u64, depth: u64) {
+        (self.last.moment, self.last.depth, self.last.mark) = (moment, depth, mark);
+    }
+}
