@@ -167,24 +167,40 @@ fn the_report_is_written_however_the_program_ends() {
     }
 }
 
+/// Sends Ctrl-C after the first line of standard error, which must come well before the deadline.
+/// Gives the rest.
+fn interrupt(project: &Project, monitor: &str) -> String {
+    let mut run = command(project.root(), &["monitor", monitor, "main.cove", "--deadline", "1m"]);
+    let mut child = run.stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut rest) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+    stderr.read_line(&mut String::new()).unwrap();
+    let kill = format!("kill -INT {}", child.id());
+    assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    stderr.read_to_string(&mut rest).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130), "{rest}");
+    rest
+}
+
 #[test]
 fn ctrl_c_ends_the_program_and_not_its_report() {
     let project = Project::file(
         "use console\nfn main() {\nconsole.eprintln(\"ready\")\nwhile true {}\nlet _never = 0\n}",
     );
     for (monitor, part) in [("coverage", "2/3"), ("profile", "main.main")] {
-        let mut run =
-            command(project.root(), &["monitor", monitor, "main.cove", "--deadline", "1m"]);
-        let mut child = run.stderr(Stdio::piped()).spawn().unwrap();
-        let (mut stderr, mut report) =
-            (BufReader::new(child.stderr.take().unwrap()), String::new());
-        stderr.read_line(&mut String::new()).unwrap();
-        let kill = format!("kill -INT {}", child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-        stderr.read_to_string(&mut report).unwrap();
+        let report = interrupt(&project, monitor);
         assert!(report.contains(part), "{report}");
-        assert_eq!(child.wait().unwrap().code(), Some(130));
     }
+}
+
+#[test]
+fn what_a_monitor_says_does_not_wait_for_its_next_event() {
+    let monitor = r#"export fn monitor(var target: Target) -> Result<Unit, Error> {
+        console.println("watching")?
+        target.next(Mask.of(Event.Spawn))
+        console.println("{target.ending()}")
+    }"#;
+    let said = interrupt(&watching("fn main() { while true {} }", monitor), "watch.cove");
+    assert!(said.starts_with("Some(Interrupted)\n"), "{said}");
 }
 
 #[test]
@@ -256,6 +272,21 @@ fn recursion_is_folded_and_totals_count_it_once() {
         let row = table.lines().find(|row| row.ends_with(&format!("main.{function}"))).unwrap();
         let cells: Vec<_> = row.split_whitespace().collect();
         assert_eq!((cells[2], cells[4]), (&*total.to_string(), calls), "{row}");
+    }
+}
+
+#[test]
+fn each_table_of_a_profile_adds_up_to_the_whole() {
+    // `sorted` has code of its own, whose instructions are put down to its callers.
+    let program = "fn main() {\nlet _a = [3, 1, 2].sorted(less)\nlet _b = \"é,b\".split(\",\")\n}
+        fn less(a: Int, b: Int) -> Bool { a < b }";
+    for flag in ["", "--no-optimise"] {
+        let line = format!("run main.cove --profile --profile-rows all {flag}");
+        let report = Project::file(program).cove(line.trim()).stderr;
+        let (totals, tables) = report.split_once("\n\n").unwrap();
+        let first = |row: &str| row.split_whitespace().find_map(|it| it.parse::<u64>().ok());
+        let sums = tables.split("\n\n").map(|table| table.lines().filter_map(first).sum());
+        assert_eq!(sums.collect::<Vec<u64>>(), [first(totals).unwrap(); 4], "{report}");
     }
 }
 

@@ -172,7 +172,7 @@ impl Program {
 
     /// Whether a function has another body at `newer` than it has at `older`.
     pub fn edited_between(&self, function: FunctionId, older: Version, newer: Version) -> bool {
-        self.edition(function, older) != self.edition(function, newer)
+        older != newer && self.edition(function, older) != self.edition(function, newer)
     }
 
     /// Where the text of `span` is in the newest source, if it lies in a function whose text has not

@@ -31,6 +31,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("REPL", repl::rows),
     ("Monitors", monitoring::events),
     ("Coverage", monitoring::coverage),
+    ("Profilers", monitoring::tools),
     ("Editors", editors::rows),
 ];
 

@@ -1,4 +1,5 @@
-//! What a monitor costs: for each event, beside the same hook in the peers; and line coverage.
+//! What a monitor costs: for each event, beside the same hook in the peers; and for a whole run
+//! under the built-in ones.
 
 use crate::measure::{Bench, Job, Outcome, Timing};
 use crate::table::{Table, milliseconds, ratio, times};
@@ -7,6 +8,12 @@ use crate::table::{Table, milliseconds, ratio, times};
 const KINDS: [&str; 3] = ["instructions", "lines", "calls"];
 
 const COVERED: [&str; 6] = ["fib", "collatz", "maze", "queens", "scanner", "words"];
+
+/// Each built-in monitor, and the flags with which Python does the nearest thing.
+const TOOLS: [(&str, [&str; 2]); 2] =
+    [("profile", ["-m", "cProfile"]), ("allocations", ["-X", "tracemalloc"])];
+
+const TOOLED: [&str; 4] = ["closures", "ledger", "maze", "trees"];
 
 pub fn events(bench: &Bench) -> Outcome<Table> {
     let mut table =
@@ -53,6 +60,27 @@ pub fn coverage(bench: &Bench) -> Outcome<Table> {
         let [plain, lines, both] = bench.race(bench.runs, jobs.map(|it| Some(it.arg(&program))))?;
         let costs = [lines, both].map(|it| times(ratio(&it, &plain)));
         table.push([name.into(), milliseconds(&plain)].into_iter().chain(costs));
+    }
+    Ok(table)
+}
+
+/// The whole run under each tool.
+pub fn tools(bench: &Bench) -> Outcome<Table> {
+    let mut table = Table::new(&["Job", "`cove run`", "Cove", "CPython", "CPython takes"]);
+    let report = bench.write("report.txt", "")?;
+    for (monitor, flags) in TOOLS {
+        for name in TOOLED.into_iter().filter(|name| bench.wants(&format!("{monitor} of {name}"))) {
+            let file = |extension| bench.file(&format!("programs/{name}.{extension}"));
+            let watched = bench.cove.arg("monitor").arg(monitor).arg("--output").arg(&report);
+            let python = (bench.python.as_ref())
+                .map(|it| flags.iter().fold(it.arg("-I"), |job, flag| job.arg(flag)));
+            let [plain, ours] = [bench.cove.arg("run"), watched].map(|it| it.arg(file("cove")));
+            let jobs = [Some(plain), Some(ours), python.map(|it| it.arg(file("py")))];
+            let [plain, ours, theirs] = bench.race(bench.runs.min(3), jobs)?;
+            let cells = [&plain, &ours, &theirs].map(milliseconds);
+            let job = format!("{monitor} of {name}");
+            table.push([job].into_iter().chain(cells).chain([times(ratio(&theirs, &ours))]));
+        }
     }
     Ok(table)
 }

@@ -373,8 +373,6 @@ impl Machine {
             return reply.clone();
         }
         self.rest_targets();
-        self.probe.has_written = true;
-        self.probe.forget_last_errand();
         let task = self.current_task();
         let reply = self.live_host().call(operation.id, arguments, task);
         let name = || operation.public_name.as_deref().unwrap_or("a host operation").into();

@@ -21,13 +21,11 @@ const BROKEN_PIPE_STATUS: i32 = 141;
 pub(super) struct Output {
     destination: Console,
     captured: String,
-    /// When this host first wrote since it last flushed.
-    unflushed_since: Option<Instant>,
 }
 
 impl Output {
     pub fn new(destination: Console) -> Output {
-        Output { destination, captured: String::new(), unflushed_since: None }
+        Output { destination, captured: String::new() }
     }
 
     pub fn print(&mut self, stream: Stream, parts: Vec<String>, ending: &str) -> Reply {
@@ -37,8 +35,8 @@ impl Output {
         };
         text.push_str(ending);
         match &self.destination {
-            Console::Streams => return self.buffer(stream, &text),
-            Console::StandardError => return self.buffer(Stream::Error, &text),
+            Console::Streams => return buffer(stream, &text),
+            Console::StandardError => return buffer(Stream::Error, &text),
             Console::Captured => self.captured.push_str(&text),
             Console::Discarded => {}
             Console::Callback(listener) => listener(stream, &text),
@@ -46,33 +44,32 @@ impl Output {
         Reply::Now(done())
     }
 
-    fn buffer(&mut self, stream: Stream, text: &str) -> Reply {
-        self.unflushed_since.get_or_insert_with(Instant::now);
-        let mut streams = streams();
-        streams.write(stream, text);
-        match &streams.failure {
-            Some(failure) if stream == Stream::Output => match failure.complaint() {
-                Some(complaint) => Reply::Fault(complaint),
-                None => Reply::Exit(BROKEN_PIPE_STATUS),
-            },
-            _ => Reply::Now(done()),
-        }
-    }
-
-    pub fn flush(&mut self) {
-        if self.unflushed_since.take().is_some() {
-            streams().flush();
-        }
-    }
-
-    pub fn flush_if_stale(&mut self) {
-        if self.unflushed_since.is_some_and(|since| since.elapsed() > PATIENCE) {
-            self.flush();
-        }
-    }
-
     pub fn captured(&self) -> &str {
         &self.captured
+    }
+}
+
+fn buffer(stream: Stream, text: &str) -> Reply {
+    let mut streams = streams();
+    streams.write(stream, text);
+    match &streams.failure {
+        Some(failure) if stream == Stream::Output => match failure.complaint() {
+            Some(complaint) => Reply::Fault(complaint),
+            None => Reply::Exit(BROKEN_PIPE_STATUS),
+        },
+        _ => Reply::Now(done()),
+    }
+}
+
+pub(super) fn flush() {
+    streams().flush();
+}
+
+/// Whichever program is running does this, so a monitor's text does not wait for its next event.
+pub(super) fn flush_if_stale() {
+    let mut streams = streams();
+    if streams.waiting_since.is_some_and(|since| since.elapsed() > PATIENCE) {
+        streams.flush();
     }
 }
 
@@ -103,6 +100,7 @@ struct Streams {
     text: Vec<u8>,
     /// Where `text` is going.
     stream: Stream,
+    waiting_since: Option<Instant>,
     is_terminal: [bool; 2],
     is_mid_line: bool,
     failure: Option<Failure>,
@@ -125,6 +123,7 @@ fn streams() -> MutexGuard<'static, Streams> {
         Mutex::new(Streams {
             text: Vec::new(),
             stream: Stream::Output,
+            waiting_since: None,
             is_terminal,
             is_mid_line: false,
             failure: None,
@@ -139,6 +138,7 @@ impl Streams {
             self.flush();
             self.stream = stream;
         }
+        self.waiting_since.get_or_insert_with(Instant::now);
         self.text.extend_from_slice(text.as_bytes());
         if self.is_terminal[stream as usize] && !text.is_empty() {
             self.is_mid_line = !text.ends_with('\n');
@@ -149,7 +149,7 @@ impl Streams {
     }
 
     fn flush(&mut self) {
-        if self.text.is_empty() {
+        if self.waiting_since.take().is_none() {
             return;
         }
         match self.stream {

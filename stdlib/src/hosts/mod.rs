@@ -126,7 +126,7 @@ impl Host for Hosts {
 
     fn wake_ups(&mut self, idle: bool) -> Vec<WakeUp> {
         let mut wake_ups = Vec::new();
-        self.console.flush_if_stale();
+        console::flush_if_stale();
         let time_left = match self.time_left() {
             Ok(time_left) => time_left,
             Err(fault) => {
@@ -138,7 +138,7 @@ impl Host for Hosts {
         };
         self.collect(&mut wake_ups);
         if idle && wake_ups.is_empty() {
-            self.console.flush();
+            console::flush();
             self.waits.wait(time_left.min(IDLE_PATIENCE), &mut wake_ups);
             self.collect(&mut wake_ups);
         }
@@ -151,7 +151,7 @@ impl Host for Hosts {
     }
 
     fn pause(&mut self) {
-        self.console.flush();
+        console::flush();
         self.waits.pause();
     }
 
@@ -166,7 +166,7 @@ impl Host for Hosts {
 
 impl Drop for Hosts {
     fn drop(&mut self) {
-        self.console.flush();
+        console::flush();
     }
 }
 

@@ -6,7 +6,7 @@ use super::config::Stream;
 use super::data::{FromData, IntoReply};
 use super::http::Response;
 use super::resources::Handle;
-use super::{Hosts, process};
+use super::{Hosts, console, process};
 
 pub(super) struct Declaration {
     pub name: &'static str,
@@ -94,11 +94,11 @@ operations! {
     "process.args", Whole, Harmless, |hosts| process::arguments(&hosts.config);
     "process.exit", Whole, Harmless, |hosts, status: i64| {
         hosts.files.flush();
-        hosts.console.flush();
+        console::flush();
         process::exit(&hosts.config, status)
     };
     "process.run", Whole, Lasting, |hosts, program: String, arguments: Vec<String>| {
-        hosts.console.flush();
+        console::flush();
         process::run(&hosts.config, &mut hosts.waits, program, arguments)
     };
 

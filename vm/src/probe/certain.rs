@@ -22,9 +22,9 @@ struct Certain {
     plain: Option<Handler>,
     ordinal: u64,
     /// Within its frame.
-    depth: u64,
+    depth: u32,
+    mark: u32,
     slots: FixedSlots,
-    mark: usize,
 }
 
 impl Machine {
@@ -37,14 +37,13 @@ impl Machine {
             && only.is_unconditional()
             && mark.always_happens()
         {
-            let (ordinal, depth) = (mark.ordinal.into(), mark.depth.into());
             let certain = Certain {
                 edition: masks.edition,
                 plain: Some(charts.posts[id as usize].plain),
-                ordinal,
-                depth,
-                slots: mark.stop(ordinal, depth).fixed_slots(&[only.tag]),
-                mark: number as usize,
+                ordinal: mark.ordinal.into(),
+                depth: mark.depth.into(),
+                mark: number,
+                slots: charts.stop_at(number, 0, 0).fixed_slots(&[only.tag]),
             };
             let all = &mut self.probe.certainties.0;
             all.resize(all.len().max(id as usize + 1), Certain::default());
@@ -63,7 +62,7 @@ impl Machine {
         if moment <= self.probe.moment() {
             return false;
         }
-        let depth = certain.depth + tasks.current.depth;
+        let depth = u64::from(certain.depth) + tasks.current.depth;
         self.fill_slots(moment, depth, true, &certain.slots);
         self.probe.set_stop_at(certain.mark, moment, depth);
         self.stand_still();

@@ -30,6 +30,8 @@ pub(super) struct Charts {
     /// By cell id.
     pub posts: Vec<Post>,
     pub marks: Vec<Mark>,
+    /// The site id of each hidden mark, for each code and instruction that it has been blamed on.
+    pub blames: HashMap<(u32, u32, u32), u32>,
     /// The kinds that any code has marks of.
     pub kinds: u64,
     /// The code that has text from each source, so that an edit need not look at the rest.

@@ -29,8 +29,8 @@ pub use glance::Footing;
 pub(crate) use mask::Clause;
 pub use mirror::{MirrorKey, Part};
 pub(crate) use slots::Errand;
-use stop::Place;
 pub(crate) use stop::Stop;
+use stop::{NO_SITE_ID, Place};
 
 use crate::code::CodeTable;
 use crate::fault::FaultKind;
@@ -74,8 +74,6 @@ pub(crate) struct Probe {
     is_evaluating: bool,
     /// Unless it is only a glance.
     evaluation: Option<evaluate::Progress>,
-    /// Whether this machine has called its host since it last moved a target.
-    pub has_written: bool,
     turns_ignoring_interrupt: u32,
 }
 
@@ -188,7 +186,7 @@ impl Machine {
 
     fn stop_here(&self, event: Event, moment: u64, amount: u64) -> Stop {
         let (place, depth) = self.place_of_event(event);
-        Stop { event, moment, amount, place, depth, site: None }
+        Stop { event, moment, amount, place, depth, ..Stop::default() }
     }
 
     /// Delivers an event of the run if it is wanted. `mark` is where a trap found it.
@@ -260,7 +258,8 @@ impl Machine {
         } else {
             self.stop_here(Event::Pause, self.now(), 0)
         };
-        let stop = Stop { event: Event::Pause, amount: signals.into(), ..here };
+        let stop =
+            Stop { event: Event::Pause, amount: signals.into(), site_id: NO_SITE_ID, ..here };
         self.is_wanted(&stop, None);
         self.describe(stop);
         self.probe.is_stopped = true;

@@ -10,7 +10,7 @@ use crate::Machine;
 use crate::heap::{Array, Object};
 
 /// Those that a site always fills alike. They are the last fields of a `Stop`.
-pub(super) type FixedSlots = [u64; 11];
+pub(super) type FixedSlots = [u64; 12];
 
 /// An `Option<Stop>`.
 #[repr(C)]
@@ -44,6 +44,7 @@ impl Stop {
             id(place.span.source.0),
             u64::from(place.span.start) << 32 | u64::from(place.span.end),
             place.line.into(),
+            id(self.site_id),
         ]
     }
 }
@@ -68,11 +69,6 @@ impl Machine {
         else {
             return false;
         };
-        if std::mem::take(&mut self.probe.has_written) {
-            // What the watcher wrote must come out before what the target is about to.
-            self.host.pause();
-            self.host.resume();
-        }
         (target.probe.errand, self.probe.last_errand) = (errand, (errand, &raw mut *target));
         target.probe.move_on();
         target

@@ -1,7 +1,7 @@
 //! Stops: an event that has happened, and the record of the last one.
 
 use super::Probe;
-use super::charts::Mark;
+use super::charts::{Charts, Mark};
 use cove_lang::event::Event;
 use cove_lang::source::{SourceId, Span};
 
@@ -15,7 +15,12 @@ pub(crate) struct Stop {
     pub(super) depth: u64,
     /// An index into the sites of the code at `place`.
     pub(super) site: Option<u32>,
+    /// See [`Charts::site_id`].
+    pub(super) site_id: u32,
 }
+
+/// For an event that the scheduler raises.
+pub(super) const NO_SITE_ID: u32 = u32::MAX;
 
 /// What is known of an event before the program runs.
 #[derive(Clone, Copy)]
@@ -53,6 +58,7 @@ impl Default for Stop {
             place: Place::NOWHERE,
             depth: 0,
             site: None,
+            site_id: NO_SITE_ID,
         }
     }
 }
@@ -63,12 +69,12 @@ pub(super) struct LastStop {
     depth: u64,
     /// The mark that has the rest of it, or [`NO_MARK`]. Few stops are ever looked at, and to copy
     /// each would add an eighth to the cost of an event.
-    mark: usize,
+    mark: u32,
     /// All of it, if no mark has.
     whole: Stop,
 }
 
-const NO_MARK: usize = usize::MAX;
+const NO_MARK: u32 = u32::MAX;
 
 impl Default for LastStop {
     fn default() -> LastStop {
@@ -76,11 +82,22 @@ impl Default for LastStop {
     }
 }
 
-impl Mark {
-    /// Its event, for a mark that needs nothing worked out as the program runs.
-    pub fn stop(&self, moment: u64, depth: u64) -> Stop {
-        let Mark { event, place, site, amount, .. } = *self;
-        Stop { event, moment, amount: amount.into(), place, depth, site }
+impl Charts {
+    /// The event at a mark that needs nothing worked out as the program runs.
+    pub fn stop_at(&self, mark: u32, moment: u64, depth: u64) -> Stop {
+        let Mark { event, place, site, amount, .. } = self.marks[mark as usize];
+        Stop { event, moment, amount: amount.into(), place, depth, site, site_id: 2 * mark }
+    }
+
+    /// A small number for a mark together with the place that it reports. That is its own, unless
+    /// it is hidden, and blames a caller.
+    #[inline(always)]
+    pub fn site_id(&mut self, mark: u32, place: &Place) -> u32 {
+        if !self.marks[mark as usize].is_hidden {
+            return 2 * mark;
+        }
+        let next = 2 * self.blames.len() as u32 + 1;
+        *self.blames.entry((mark, place.code, place.pc)).or_insert(next)
     }
 }
 
@@ -89,7 +106,7 @@ impl Probe {
     #[inline]
     pub fn stop(&self) -> Stop {
         let LastStop { moment, depth, mark, whole } = self.last;
-        self.charts.marks.get(mark).map_or(whole, |mark| mark.stop(moment, depth))
+        if mark == NO_MARK { whole } else { self.charts.stop_at(mark, moment, depth) }
     }
 
     /// The moment of that event.
@@ -104,7 +121,7 @@ impl Probe {
     }
 
     #[inline(always)]
-    pub(super) fn set_stop_at(&mut self, mark: usize, moment: u64, depth: u64) {
+    pub(super) fn set_stop_at(&mut self, mark: u32, moment: u64, depth: u64) {
         (self.last.moment, self.last.depth, self.last.mark) = (moment, depth, mark);
     }
 }

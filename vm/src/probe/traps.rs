@@ -79,7 +79,8 @@ impl Machine {
         }
         let (place, depth) =
             if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
-        self.offer(Stop { event, moment, amount, place, depth, site }, Some(number))
+        let site_id = self.probe.charts.site_id(number, &place);
+        self.offer(Stop { event, moment, amount, place, depth, site, site_id }, Some(number))
     }
 
     /// Whether the task has come by the mark's edge, if it is on one.
