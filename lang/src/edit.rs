@@ -6,7 +6,7 @@
 use crate::check::{CheckedSnippet, Snippet};
 use crate::defs::{FunctionId, ModuleId, Origin, PackageId, Version};
 use crate::diagnostic::{Diagnostic, has_errors};
-use crate::hir::{Body, Callee, Expr, ExprKind, Part};
+use crate::hir::{Body, Callee, Expr, ExprKind};
 use crate::package::{Bodies, in_stages};
 use crate::resolve::{Mode, Resolved};
 use crate::source::{SourceId, Span};
@@ -194,21 +194,6 @@ fn meaning(body: &Body) -> Vec<(Type, Option<Mention<'_>>)> {
     let mut found: Vec<_> = body.locals.iter().map(|(_, local)| (local.ty, None)).collect();
     body.each_expr(|expr| found.push((expr.ty, expr.function())));
     found
-}
-
-impl Body {
-    /// Visits every expression, those of defaults and of lambdas included.
-    fn each_expr<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
-        let lambdas = self.lambdas.iter().map(|(_, lambda)| &lambda.block);
-        let blocks = std::iter::once(&self.block).chain(lambdas).map(Part::Block);
-        for root in self.defaults.iter().flatten().map(Part::Expr).chain(blocks) {
-            root.walk(&mut |part| {
-                if let Part::Expr(expr) = part {
-                    visit(expr)
-                }
-            });
-        }
-    }
 }
 
 impl Expr {

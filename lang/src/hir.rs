@@ -183,6 +183,21 @@ pub enum BinaryOp {
     Or,
 }
 
+impl Body {
+    /// Visits every expression, those of defaults and of lambdas included.
+    pub fn each_expr<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
+        let lambdas = self.lambdas.iter().map(|(_, lambda)| &lambda.block);
+        let blocks = std::iter::once(&self.block).chain(lambdas).map(Part::Block);
+        for root in self.defaults.iter().flatten().map(Part::Expr).chain(blocks) {
+            root.walk(&mut |part| {
+                if let Part::Expr(expr) = part {
+                    visit(expr)
+                }
+            });
+        }
+    }
+}
+
 impl Block {
     /// The value of each statement.
     pub fn values(&self) -> impl Iterator<Item = &Expr> {

@@ -33,13 +33,8 @@ enum Named {
 }
 
 impl Program {
-    /// The statements of a function as it is now, those of its closures included, in source order.
-    /// A loop is one of them, and each of its tests is a stop there.
-    pub fn statements(&mut self, function: FunctionId) -> Vec<StatementPlace> {
-        self.statements_at(function, self.version)
-    }
-
-    /// The same, for the function as it was at `version`.
+    /// The statements of a function as it was at `version`, those of its closures included, in
+    /// source order. A loop is one of them, and each of its tests is a stop there.
     pub fn statements_at(&mut self, function: FunctionId, version: Version) -> Vec<StatementPlace> {
         let Ok(body) = self.body(function, version) else { return Vec::new() };
         let lambdas = body.lambdas.iter().map(|(id, lambda)| (Some(id), &lambda.block));

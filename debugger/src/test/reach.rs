@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use cove_lang::defs::{FunctionId, Origin, Owner};
-use cove_lang::hir::{Callee, ExprKind, Part, UNKNOWN_HOST};
+use cove_lang::hir::{Callee, ExprKind, UNKNOWN_HOST};
 use cove_lang::report::Step;
 use cove_lang::{Name, Program};
 
@@ -61,21 +61,15 @@ impl Node {
     fn read_body(&mut self, program: &mut Program, id: FunctionId) {
         let Ok(body) = program.body(id, program.version()) else { return };
         let name: Name = program.function_name(id).into();
-        let lambdas = body.lambdas.iter().map(|(_, lambda)| &lambda.block);
-        let blocks = lambdas.chain([&body.block]).map(Part::Block);
-        for root in blocks.chain(body.defaults.iter().flatten().map(Part::Expr)) {
-            root.walk(&mut |part| {
-                let Part::Expr(expr) = part else { return };
-                let step = |note| Step::new(name.clone(), expr.span, note);
-                match &expr.kind {
-                    ExprKind::Function(callee, _)
-                    | ExprKind::Call(Callee::Function(callee, _), _) => self.callees.push(*callee),
-                    ExprKind::Fault(_, message) if message.starts_with(UNKNOWN_HOST) => {
-                        self.own.unknown_host.get_or_insert_with(|| step("used here"));
-                    }
-                    _ => {}
-                }
-            });
-        }
+        body.each_expr(|expr| match &expr.kind {
+            ExprKind::Function(callee, _) | ExprKind::Call(Callee::Function(callee, _), _) => {
+                self.callees.push(*callee)
+            }
+            ExprKind::Fault(_, message) if message.starts_with(UNKNOWN_HOST) => {
+                let step = || Step::new(name.clone(), expr.span, "used here");
+                self.own.unknown_host.get_or_insert_with(step);
+            }
+            _ => {}
+        });
     }
 }

@@ -230,12 +230,6 @@ impl Builder<'_> {
         match &expr.kind {
             ExprKind::Unit => {}
             ExprKind::Scalar(bits) => parts.push(LiteralPart::Word(*bits)),
-            ExprKind::Unary(hir::UnaryOp::Negate, operand) => {
-                let ExprKind::Scalar(bits) = operand.kind else { return None };
-                let negated =
-                    if ty == Type::FLOAT { bits ^ (1 << 63) } else { bits.wrapping_neg() };
-                parts.push(LiteralPart::Word(negated));
-            }
             ExprKind::Struct(fields) => {
                 fields.iter().try_for_each(|field| self.constant_parts(field, parts))?;
             }

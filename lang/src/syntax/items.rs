@@ -214,20 +214,14 @@ impl Parser<'_> {
     /// Reads members between brackets, each with an optional comma.
     pub fn members<T>(
         &mut self,
-        (open, close): (Kind, Kind),
+        brackets @ (_, close): (Kind, Kind),
         mut member: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
-        let opener = self.expect(open)?;
-        self.deeper(Mode::BLOCK, |p| {
-            let mut members = Vec::new();
-            while !p.eat(close) {
-                if p.at_missing_brace() {
-                    return p.unclosed(opener, close.describe());
-                }
-                members.push(member(p)?);
-                p.eat(Kind::Comma);
+        self.bracketed(brackets, Mode::BLOCK, |p, opener| {
+            if p.at_missing_brace() {
+                return p.unclosed(opener, close.describe());
             }
-            Ok(members)
+            member(p).inspect(|_| _ = p.eat(Kind::Comma))
         })
     }
 

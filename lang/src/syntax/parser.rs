@@ -298,32 +298,43 @@ impl<'a> Parser<'a> {
     /// Reads `open`, members separated by commas, and `close`.
     pub fn list<T>(
         &mut self,
-        (open, close): (Kind, Kind),
+        brackets @ (_, close): (Kind, Kind),
         mut member: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
+        self.bracketed(brackets, Mode::GROUP, |p, opener| {
+            let member = member(p)?;
+            match p.at_closer(close) || p.eat(Kind::Comma) {
+                true => Ok(member),
+                false => p.unclosed(opener, &format!("`,` or {}", close.describe())),
+            }
+        })
+    }
+
+    /// Reads `open`, members, and `close`. The rule for a member is told where `open` is.
+    pub fn bracketed<T>(
+        &mut self,
+        (open, close): (Kind, Kind),
+        mode: Mode,
+        mut member: impl FnMut(&mut Self, Span) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
         let opener = self.expect(open)?;
-        self.deeper(Mode::GROUP, |p| {
+        self.deeper(mode, |p| {
             let mut members = Vec::new();
-            while !p.eat_closer(close) {
-                members.push(member(p)?);
-                if p.eat_closer(close) {
-                    break;
-                } else if !p.eat(Kind::Comma) {
-                    return p.unclosed(opener, &format!("`,` or {}", close.describe()));
-                }
+            while !p.at_closer(close) {
+                members.push(member(p, opener)?);
+            }
+            if !p.eat(close) {
+                // Only the `>` of this `>=` is the closer.
+                let token = &mut p.tokens[p.position];
+                (token.kind, token.start) = (Kind::Assign, token.start + 1);
             }
             Ok(members)
         })
     }
 
-    fn eat_closer(&mut self, close: Kind) -> bool {
+    fn at_closer(&self, close: Kind) -> bool {
         // In `let xs: Array<Int>= []` the `>=` is two tokens after all.
-        if close == Kind::Greater && self.at(Kind::GreaterOrEqual) {
-            let token = &mut self.tokens[self.position];
-            (token.kind, token.start) = (Kind::Assign, token.start + 1);
-            return true;
-        }
-        self.eat(close)
+        self.at(close) || close == Kind::Greater && self.at(Kind::GreaterOrEqual)
     }
 
     /// Reads a rule if that succeeds, and otherwise nothing.

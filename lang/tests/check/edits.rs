@@ -77,8 +77,7 @@ fn show<T: Named>(value: T) -> Int { value.name() }";
 #[test]
 fn spans_follow_text_that_only_moved() {
     let mut fixture = Fixture::valid(BEFORE);
-    let [scale, main] =
-        ["scale", "main"].map(|name| fixture.program.statements(fixture.function(name))[0].span);
+    let [scale, main] = ["scale", "main"].map(|name| fixture.statements(name)[0].span);
     fixture.reload(&format!("\n{BEFORE}"));
     fixture.reload(&format!("\n\n{}", BEFORE.replace("n * 2", "n * 3")));
     let program = &fixture.program;

@@ -11,7 +11,7 @@ mod snippets;
 use cove_lang::defs::{FunctionId, ModuleId, PackageId};
 use cove_lang::diagnostic::Diagnostic;
 use cove_lang::source::{Source, SourceId};
-use cove_lang::{Library, LibraryFile, ModuleSources, PackageSources, Program};
+use cove_lang::{Library, LibraryFile, ModuleSources, PackageSources, Program, StatementPlace};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -54,6 +54,10 @@ impl Fixture {
 
     fn function(&self, name: &str) -> FunctionId {
         self.program.function(self.package, "main", name).unwrap()
+    }
+
+    fn statements(&mut self, name: &str) -> Vec<StatementPlace> {
+        self.program.statements_at(self.function(name), self.program.version())
     }
 
     fn names(&self, functions: &[FunctionId]) -> String {

@@ -81,7 +81,7 @@ fn a_debugger_sees_through_opaque_types() {
 #[test]
 fn arms_and_closures_are_places_to_stop() {
     let mut fixture = Fixture::valid(PROGRAM);
-    let places = fixture.program.statements(fixture.function("total"));
+    let places = fixture.statements("total");
     let start = |text: &str| text.split([' ', '.']).next().unwrap().to_string();
     let found =
         places.iter().map(|it| (start(fixture.program.sources.text(it.span)), it.lambda.is_some()));
