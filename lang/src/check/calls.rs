@@ -117,8 +117,12 @@ impl Checker<'_> {
     ) -> Expr {
         let generics = self.instantiate(id, owner, site.span);
         let own = generics.len() - self.program.names.syntax[&id].generics.len();
-        self.explicit_type_arguments(&generics[if receiver.is_some() { own } else { 0 }..], site);
         let (mut params, result) = self.signature_at(id, &generics);
+        // Written type arguments go first to the type's parameters, if this call has to settle any.
+        let settles_owner = receiver.is_none()
+            && (self.excuse_unmentioned(&generics[..own], &params, result)
+                || site.call.type_args.len() > generics.len() - own);
+        self.explicit_type_arguments(&generics[if settles_owner { 0 } else { own }..], site);
         let function = &self.program.defs.functions[id];
         let is_host = self.program.module_origin(function.module) == Origin::Host
             && function.module != self.module;
@@ -133,9 +137,6 @@ impl Checker<'_> {
             }
             _ => (id, result),
         };
-        if receiver.is_none() {
-            self.excuse_unmentioned(&generics[..own], &params, result);
-        }
         self.anticipate(result, site.want);
         let is_untyped = is_host && self.note_host_result(id, result, site.span);
         params.drain(..usize::from(receiver.is_some()));
@@ -163,13 +164,17 @@ impl Checker<'_> {
         (function.params.iter().map(param).collect(), types.substitute(function.result, generics))
     }
 
-    /// An associated function need not depend on all of its type's parameters.
-    fn excuse_unmentioned(&mut self, owners: &[Type], params: &[Param], result: Type) {
+    /// An associated function need not depend on all of its type's parameters. Tells whether this
+    /// one depends on any.
+    fn excuse_unmentioned(&mut self, owners: &[Type], params: &[Param], result: Type) -> bool {
+        let mut depends = false;
         for variable in owners.iter().flat_map(|&ty| self.variables_in(ty)).collect::<Vec<_>>() {
             let mut types = params.iter().map(|param| param.ty).chain([result]);
             let is_mentioned = types.any(|ty| self.variables_in(ty).contains(&variable));
             self.inference.variables[variable].is_excused |= !is_mentioned;
+            depends |= is_mentioned;
         }
+        depends
     }
 
     /// Whether a host operation gives a value of any type, and nothing here says which.
@@ -218,7 +223,8 @@ impl Checker<'_> {
         if let ExprKind::Call(_, args) = &mut call.kind {
             for ((argument, param), written) in args.iter_mut().zip(&parameters.list).zip(written) {
                 if let (Argument::Default, Some(default)) = (&argument, &written.default) {
-                    *argument = Argument::Value(self.apart(|this| this.check(default, param.ty)));
+                    *argument =
+                        Argument::Value(self.apart(|it| it.default_value(default, param.ty)));
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{Checker, Want};
 use crate::diagnostic::Diagnostic;
-use crate::hir::{Block, Expr, ExprKind, LocalKind, Statement};
+use crate::hir::{Block, Expr, ExprKind, LocalKind, Part, Statement};
 use crate::source::Span;
 use crate::syntax::ast::{self, StatementKind};
 use crate::types::{Builtin, Type};
@@ -105,7 +105,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn while_loop(&mut self, test: &ast::Expr, body: &ast::Block, span: Span) -> Expr {
-        Expr::new(ExprKind::While(self.condition(test), self.loop_body(body)), Type::UNIT, span)
+        let test = self.in_loop(|this| this.condition(test));
+        Expr::new(ExprKind::While(test, self.loop_body(body)), Type::UNIT, span)
     }
 
     pub(super) fn for_loop(
@@ -168,10 +169,14 @@ impl Checker<'_> {
     }
 
     fn loop_body(&mut self, body: &ast::Block) -> Block {
+        self.in_loop(|this| this.block(body, Want::Effect)).into_block()
+    }
+
+    fn in_loop<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
         self.frame().loops += 1;
-        let body = self.block(body, Want::Effect);
+        let checked = check(self);
         self.frame().loops -= 1;
-        body.into_block()
+        checked
     }
 
     pub(super) fn break_from(&mut self, operand: Option<&ast::Expr>, span: Span) -> Expr {
@@ -211,6 +216,23 @@ impl Checker<'_> {
         };
         let is_bare = operand.is_none() && matches!(value.kind, ExprKind::Unit);
         Expr::new(ExprKind::Return((!is_bare).then(|| value.into())), Type::NEVER, span)
+    }
+
+    /// Checks a default. It runs between the caller and the callee, so it can leave neither.
+    pub(super) fn default_value(&mut self, default: &ast::Expr, ty: Type) -> Expr {
+        let value = self.check(default, ty);
+        Part::Expr(&value).walk(&mut |part| {
+            let Part::Expr(Expr { kind, span, .. }) = part else { return };
+            let (code, what) = match kind {
+                ExprKind::Return(_) => ("cove::type::lambda_return", "`return`"),
+                ExprKind::Try(_) => ("cove::type::try_return", "`?`"),
+                _ => return,
+            };
+            let message = format!("{what} has no function to leave in a default argument");
+            let help = "take an `Option`, and work out the value in the body";
+            self.report(Diagnostic::error(code, *span, message).help(help));
+        });
+        value
     }
 
     pub(super) fn try_operator(&mut self, operand: &ast::Expr, span: Span) -> Expr {

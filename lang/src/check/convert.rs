@@ -149,6 +149,17 @@ impl Checker<'_> {
         if self.mentions(ty, span, guides) { Want::Type(ty) } else { Want::Value }
     }
 
+    /// Whether a sibling's type is a better guide to the others than the one that they share so far.
+    fn says_more(&mut self, ty: Type, shared: Type, span: Span) -> bool {
+        let is_dyn = |ty| matches!(self.kind(ty), TypeKind::Dyn(_));
+        if shared == Type::NEVER || is_dyn(ty) && !is_dyn(shared) {
+            return true;
+        }
+        self.program.types.is_open(shared)
+            && self.like(shared, span) == Want::Value
+            && self.like(ty, span) != Want::Value
+    }
+
     /// Checks branches, arms or elements, and gives their one type. `tails` are their values as
     /// written, and `check` checks the one at an index.
     pub(super) fn siblings(
@@ -166,15 +177,13 @@ impl Checker<'_> {
         for index in order {
             let mut value = check(self, index, next);
             let ty = self.shallow(value.ty);
-            let is_dyn = |ty| matches!(self.kind(ty), TypeKind::Dyn(_));
             if let Some(wanted) = firm {
                 value = self.coerce(value, wanted);
                 shared = if value.ty == Type::NEVER { shared } else { wanted };
             } else if want == Want::Effect {
                 self.excuse(discarded(&value).ty);
                 shared = if ty == Type::NEVER { shared } else { Type::UNIT };
-            } else if ty != Type::NEVER && (shared == Type::NEVER || is_dyn(ty) && !is_dyn(shared))
-            {
+            } else if self.says_more(ty, shared, value.span) {
                 (shared, next) = (ty, self.like(ty, value.span));
             }
             values.push((index, value));
@@ -198,9 +207,12 @@ impl Checker<'_> {
 
 /// Whether this is, or holds, a lambda that cannot be checked until its type is known.
 fn needs_expectation(expr: &ast::Expr) -> bool {
+    let in_block = |block| super::control::tail(block).is_some_and(needs_expectation);
     match &expr.kind {
         ast::ExprKind::Lambda(lambda) => lambda.params.iter().any(|param| param.ty.is_none()),
-        ast::ExprKind::Block(block) => super::control::tail(block).is_some_and(needs_expectation),
+        ast::ExprKind::Block(block) => in_block(block),
+        ast::ExprKind::If(_, then, Some(otherwise)) => in_block(then) && in_block(otherwise),
+        ast::ExprKind::Match(_, arms) => arms.iter().all(|arm| needs_expectation(&arm.body)),
         ast::ExprKind::Array(elements) => elements.first().is_some_and(needs_expectation),
         ast::ExprKind::Call(call) => {
             matches!(&call.callee.kind, ast::ExprKind::Name(name) if matches!(&**name, "Some" | "Ok"))

@@ -13,6 +13,9 @@ use crate::syntax::ast::{self, Ident, PatternKind};
 use crate::types::{Type, TypeKind};
 use hashbrown::HashMap;
 
+/// How many earlier arms of the same case an arm is compared with, which keeps the check linear.
+const MAX_COMPARED: usize = 256;
+
 impl Checker<'_> {
     pub(super) fn check_coverage(
         &mut self,
@@ -45,7 +48,9 @@ impl Checker<'_> {
                 );
                 errors.push(error.secondary(arms[first].pattern.span, "this arm"));
             }
-            earlier.push(index);
+            if earlier.len() < MAX_COMPARED {
+                earlier.push(index);
+            }
         }
         let (owner, cases): (_, Vec<&str>) = match self.kind(subject) {
             _ if subject == Type::BOOL => (None, vec!["false", "true"]),
@@ -57,7 +62,8 @@ impl Checker<'_> {
         };
         let missing = cases.iter().zip(0..).filter(|(_, case)| !by_case.contains_key(case));
         let missing: Vec<_> = missing.map(|(name, _)| format!("`{name}`")).collect();
-        let is_open_ended = cases.is_empty() && by_case.is_empty() && subject != Type::NEVER;
+        let is_vague = subject == Type::NEVER || subject == Type::ANY;
+        let is_open_ended = cases.is_empty() && by_case.is_empty() && !is_vague;
         if catch_all.is_none() && !arms.is_empty() && (is_open_ended || !missing.is_empty()) {
             let lack = if is_open_ended { "the other values".into() } else { missing.join(", ") };
             let message = format!("this `match` has no arm for {lack}");

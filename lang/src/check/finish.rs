@@ -21,24 +21,23 @@ impl Checker<'_> {
     pub(super) fn finish(
         &mut self,
         params: Vec<LocalId>,
-        defaults: Vec<Option<Expr>>,
-        block: Block,
+        mut defaults: Vec<Option<Expr>>,
+        mut block: Block,
     ) -> Body {
         std::mem::take(&mut self.obligations).into_iter().for_each(|it| self.discharge(it));
         self.refuse_open_variables();
-        let (locals, lambdas) =
-            (std::mem::take(&mut self.locals.all), std::mem::take(&mut self.lambdas));
-        let mut body = Body { locals, lambdas, params, defaults, block };
+        let mut lambdas = std::mem::take(&mut self.lambdas);
         if !self.inference.variables.is_empty() {
-            body.locals.values_mut().for_each(|local| self.close(&mut local.ty, local.span));
-            for lambda in body.lambdas.values_mut() {
+            for lambda in lambdas.values_mut() {
                 self.close(&mut lambda.result, lambda.span);
                 self.close_block(&mut lambda.block);
             }
-            body.defaults.iter_mut().flatten().for_each(|default| self.close_expr(default));
-            self.close_block(&mut body.block);
+            defaults.iter_mut().flatten().for_each(|default| self.close_expr(default));
+            self.close_block(&mut block);
         }
-        body
+        let mut locals = std::mem::take(&mut self.locals.all);
+        locals.values_mut().for_each(|local| self.close(&mut local.ty, local.span));
+        Body { locals, lambdas, params, defaults, block }
     }
 
     fn discharge(&mut self, obligation: Obligation) {
@@ -119,6 +118,11 @@ impl Checker<'_> {
             E::Unit | E::Scalar(_) | E::Text(_) | E::Local(_) | E::Lambda(_) | E::Continue => {}
             E::Function(_, generics) => {
                 generics.iter_mut().for_each(|ty| self.close(ty, expr.span))
+            }
+            E::Interpolate(parts) if let Some(html) = self.open_holes.remove(&expr.span) => {
+                let mut hole = parts.remove(0);
+                self.close_expr(&mut hole);
+                *expr = self.markup_of(hole, html);
             }
             E::Interpolate(parts) | E::Struct(parts) | E::Case(_, parts) | E::Fault(parts, _) => {
                 parts.iter_mut().for_each(|part| self.close_expr(part));

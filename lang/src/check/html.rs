@@ -47,13 +47,20 @@ impl Checker<'_> {
         )
     }
 
-    /// The text that a hole adds.
-    fn markup_of(&mut self, hole: Expr, html: TypeDefId) -> Expr {
+    /// The text that a hole adds. If its type does not say yet, the end of the body asks again.
+    pub(super) fn markup_of(&mut self, hole: Expr, html: TypeDefId) -> Expr {
         let def = &self.program.defs.types[html];
         let (module, render, span) = (def.module, def.functions["render"], hole.span);
         let (ty, html_type) =
             (self.deep(hole.ty, span), self.intern(TypeKind::Named(html, Vec::new())));
-        let (function, argument) = match self.as_builtin(ty) {
+        let rendered = |hole| Expr::new(ExprKind::Interpolate(vec![hole]), Type::STRING, span);
+        let builtin = self.as_builtin(ty);
+        if self.is_unsolved(if let Some((Builtin::Array, args)) = &builtin { args[0] } else { ty })
+        {
+            self.open_holes.insert(span, html);
+            return rendered(hole);
+        }
+        let (function, argument) = match builtin {
             _ if ty == html_type => (render, hole),
             Some((Builtin::Array, args)) if args[0] == html_type => {
                 (self.intrinsic(module, "renderAll"), hole)
@@ -73,10 +80,7 @@ impl Checker<'_> {
                 return Expr::new(ExprKind::Match(hole.into(), arms), Type::STRING, span);
             }
             _ if ty == Type::STRING => (self.intrinsic(module, "escaped"), hole),
-            _ => (
-                self.intrinsic(module, "escaped"),
-                Expr::new(ExprKind::Interpolate(vec![hole]), Type::STRING, span),
-            ),
+            _ => (self.intrinsic(module, "escaped"), rendered(hole)),
         };
         Expr::call(function, &[], vec![argument], Type::STRING, span)
     }

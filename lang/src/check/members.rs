@@ -111,7 +111,14 @@ impl Checker<'_> {
 
     pub(super) fn method_call(&mut self, receiver: Expr, method: &Ident, site: Site) -> Expr {
         let (ty, name) = (self.shallow(receiver.ty), &method.name);
-        let Some(id) = self.method(ty, name) else { return self.no_method(receiver, method, site) };
+        // `(value.name)(x)` calls the field, even beside a method of that name.
+        let is_bracketed = method.span.end < site.call.callee.span.end;
+        let id = self.method(ty, name);
+        if (id.is_none() || is_bracketed) && self.has_callable_field(ty, name) {
+            let callee = self.field(receiver, method, site.call.callee.span);
+            return self.call_value(callee, Site { want: Want::Value, ..site });
+        }
+        let Some(id) = id else { return self.no_method(receiver, method, site) };
         let (is_dyn, mutates) =
             (matches!(self.kind(ty), TypeKind::Dyn(_)), self.program.mutates_receiver(id));
         let refusal = match (self.program.has_receiver(id), is_dyn) {
@@ -143,15 +150,16 @@ impl Checker<'_> {
         call
     }
 
+    fn has_callable_field(&mut self, ty: Type, name: &str) -> bool {
+        let held = self.find_field(ty, name).map(|(.., held)| self.shallow(held));
+        held.is_some_and(|held| {
+            matches!(self.kind(held), TypeKind::Function { .. } | TypeKind::Any)
+        })
+    }
+
     fn no_method(&mut self, receiver: Expr, method: &Ident, site: Site) -> Expr {
         let (ty, name) = (self.shallow(receiver.ty), &method.name);
-        let field = self.find_field(ty, name).map(|(.., held)| self.shallow(held));
-        if field.is_some_and(|held| {
-            matches!(self.kind(held), TypeKind::Function { .. } | TypeKind::Any)
-        }) {
-            let callee = self.field(receiver, method, site.call.callee.span);
-            return self.call_value(callee, Site { want: Want::Value, ..site });
-        }
+        let field = self.find_field(ty, name);
         let is_unbounded = matches!(*self.kind(ty), TypeKind::Param(index) if self.generics[index as usize].bounds.is_empty());
         let methods = self.method_names(ty);
         let ty = self.unusable(&receiver, |ty| {

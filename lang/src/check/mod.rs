@@ -27,7 +27,7 @@ mod unique;
 
 pub use snippet::{CheckedSnippet, Snippet, Variable};
 
-use crate::defs::{FunctionId, Generic, ModuleId};
+use crate::defs::{FunctionId, Generic, ModuleId, TypeDefId};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::hir::{Body, Expr, ExprKind, Lambda, LambdaId, LocalId, LocalKind};
 use crate::id::Table;
@@ -52,6 +52,8 @@ struct Checker<'a> {
     frames: Vec<Frame>,
     scopes: Vec<tasks::OpenScope>,
     obligations: Vec<finish::Obligation>,
+    /// The `html` holes whose types were open where they stand, each with the id of `Html`.
+    open_holes: hashbrown::HashMap<Span, TypeDefId>,
     /// Set while checking a snippet.
     snippet: Option<&'a Snippet<'a>>,
     /// Whether `clock.timeout` gives a box where nothing says what it should give.
@@ -118,6 +120,7 @@ impl<'a> Checker<'a> {
             frames: Vec::new(),
             scopes: Vec::new(),
             obligations: Vec::new(),
+            open_holes: Default::default(),
             snippet: None,
             boxes_timeouts: false,
             has_open_timeout: false,
@@ -136,7 +139,7 @@ impl<'a> Checker<'a> {
             declared.iter().zip(receiver.into_iter().chain(written))
         {
             let default = default.filter(|_| param.has_default);
-            defaults.push(default.map(|default| self.check(default, param.ty)));
+            defaults.push(default.map(|default| self.default_value(default, param.ty)));
             let kind = match (param.is_var, is_var) {
                 (true, _) => LocalKind::VarParam,
                 (false, true) => LocalKind::Var,

@@ -37,8 +37,8 @@ struct Depth {
 #[derive(Default)]
 struct History<'a> {
     origin: Option<(&'a Expr, Depth)>,
-    /// Where a part of it got a second handle or another value, and which of the two.
-    breaches: Vec<(Path, Span, &'static str)>,
+    /// Where a part of it first got a second handle or another value, and which of the two.
+    breaches: HashMap<Path, (Span, &'static str)>,
     freezes: Vec<Freeze>,
 }
 
@@ -232,7 +232,7 @@ impl<'a> Walk<'a> {
 
     fn breach(&mut self, value: &Expr, what: &'static str) {
         if let Some((root, path)) = place(value) {
-            self.locals.entry(root).or_default().breaches.push((path, value.span, what));
+            self.locals.entry(root).or_default().breaches.entry(path).or_insert((value.span, what));
         }
     }
 
@@ -253,7 +253,7 @@ impl<'a> Walk<'a> {
             let error = Diagnostic::error("cove::unique::used_after_freeze", span, message);
             self.diagnostics.push(error.secondary(freeze.span, "this used it up"));
         } else if history.origin.is_some_and(|(_, depth)| depth.closures < self.depth.closures) {
-            history.breaches.push((path, span, "a closure captures it here"));
+            history.breaches.entry(path).or_insert((span, "a closure captures it here"));
         }
     }
 
@@ -297,8 +297,7 @@ impl<'a> Walk<'a> {
         {
             return Some((declared, "it is created once, outside the loop or closure"));
         }
-        let breach = history.breaches.iter().find(|(path, ..)| freeze.path.starts_with(path));
-        breach.map(|&(_, span, reason)| (span, reason))
+        (0..=freeze.path.len()).find_map(|end| history.breaches.get(&freeze.path[..end]).copied())
     }
 
     /// Whether the part of `value` at `path` plainly existed before.

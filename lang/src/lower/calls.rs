@@ -61,14 +61,10 @@ impl Builder<'_> {
                 if own != *function && args.iter().any(|arg| matches!(arg, Arg::Default)) {
                     self.fill_defaults(*function, &named, &mut args);
                 }
-                let function = own;
-                // A conformance may take `self` where its trait has `var self`.
-                if let Some(&Arg::Var(receiver)) = args.first()
-                    && self.program.has_receiver(function)
-                    && !self.program.mutates_receiver(function)
-                {
-                    args[0] = Arg::Value(receiver);
+                if self.program.mutates_receiver(own) != self.program.mutates_receiver(*function) {
+                    args[0] = self.adapt_receiver(args[0]);
                 }
+                let function = own;
                 let in_prelude =
                     self.program.origin(self.frame.routine.function) == Origin::Builtin;
                 match self.program.event_of(function).filter(|_| !in_prelude) {
@@ -76,6 +72,18 @@ impl Builder<'_> {
                     None => self.invoke(function, type_args, &args, dest),
                 }
             }
+        }
+    }
+
+    /// For a conformance that differs from its trait over `var self`. One that adds the `var`
+    /// changes a copy, as it does behind a `dyn`.
+    fn adapt_receiver<'a>(&mut self, receiver: Arg<'a>) -> Arg<'a> {
+        match receiver {
+            Arg::Var(place) => Arg::Value(place),
+            _ => Arg::Place(Place {
+                access: Access::Mutable,
+                ..self.settle(receiver, Access::Owned)
+            }),
         }
     }
 
@@ -316,6 +324,8 @@ impl Builder<'_> {
             Err(why) => return self.fault(&why),
         };
         (frame.visibility, frame.blame) = (Visibility::Hidden, Some(self.position().span));
+        // So that a `scope` in a default returns no child's failure.
+        frame.result = Type::NEVER;
         let body = frame.body.clone();
         frame.locals.extend(body.params.iter().copied().zip(places.iter().copied()));
         if self.callers.len() > super::inline::MAX_DEPTH * 2 {

@@ -27,17 +27,19 @@ impl Builder<'_> {
         let (turn, again, done, exit) = (self.label(), self.label(), self.label(), self.label());
         self.jump(again);
         self.answer(turn, condition.span, true);
-        self.turn(body, again, exit);
-        self.enter(again);
-        self.statement_site();
-        self.condition(condition, turn, done);
+        self.in_loop(again, exit, |b| {
+            b.block(body, Dest::Discard);
+            b.enter(again);
+            b.statement_site();
+            b.condition(condition, turn, done);
+        });
         self.answer(done, condition.span, false);
         self.enter(exit);
     }
 
-    fn turn(&mut self, body: &Block, again: BlockId, exit: BlockId) {
+    fn in_loop(&mut self, again: BlockId, exit: BlockId, lower: impl FnOnce(&mut Self)) {
         self.frame.loops.push(Loop { again, exit, cleanups: self.frame.cleanups.len() });
-        self.block(body, Dest::Discard);
+        lower(self);
         self.frame.loops.pop();
     }
 
@@ -134,7 +136,7 @@ impl Builder<'_> {
                 }
             };
             b.declare(id, Place::of(item, Access::Owned), Role::Local);
-            b.turn(body, again, exit);
+            b.in_loop(again, exit, |b| b.block(body, Dest::Discard));
         });
         self.enter(again);
         self.statement_site();

@@ -179,8 +179,7 @@ impl Resolver<'_> {
         let same_params = wanted.params.len() == given.params.len()
             && wanted.params.iter().zip(&given.params).enumerate().all(|(index, (a, b))| {
                 if index < receivers {
-                    // A method need not change a receiver that its trait lets it change.
-                    a.name == b.name && (a.is_var || !b.is_var)
+                    a.name == b.name
                 } else {
                     (&a.name, a.is_var, a.ty) == (&b.name, b.is_var, b.ty)
                 }
