@@ -3,7 +3,7 @@
 //! An instance is compiled and loaded at its first call. Invariant: loaded code is never freed or
 //! moved, so the return addresses in stacks and checkpoints stay good through edits and rewinds.
 
-use crate::dispatch::{self, Cell, Format, Handler};
+use crate::dispatch::{self, Cell, Format, Handler, LONGEST_RUN};
 use crate::fault::Halt;
 use crate::heap::Heap;
 use crate::native::{Primitive, Signature};
@@ -71,7 +71,7 @@ impl Loaded {
     pub fn set_trap(&self, pc: u32, is_set: bool) {
         let pc = pc as usize;
         if self.traps[pc].replace(is_set) != is_set {
-            (pc.saturating_sub(1)..=pc).for_each(|pc| {
+            (pc.saturating_sub(LONGEST_RUN - 1)..=pc).for_each(|pc| {
                 let handler = choose_handler(&self.code.instrs, pc, |pc| self.traps[pc].get());
                 // SAFETY: only the dispatch loop reads a handler, and it keeps no reference to one.
                 unsafe { (*self.cells[pc].get()).handler = handler }
@@ -88,10 +88,9 @@ impl Loaded {
 
 /// A handler never runs on into an instruction that has a trap.
 fn choose_handler(instrs: &[Instr], pc: usize, has_trap: impl Fn(usize) -> bool) -> Handler {
-    match instrs[pc..] {
-        _ if has_trap(pc) => dispatch::trap,
-        [first, second, ..] if !has_trap(pc + 1) => dispatch::handler_for_pair(first, second),
-        _ => dispatch::handler_for(instrs[pc]),
+    match (pc..instrs.len()).take(LONGEST_RUN).take_while(|&pc| !has_trap(pc)).count() {
+        0 => dispatch::trap,
+        length => dispatch::handler_for_run(&instrs[pc..][..length]),
     }
 }
 

@@ -1,11 +1,11 @@
-//! Chooses the handler of an instruction, or of two in a row.
+//! Chooses the handler of an instruction, or of a few in a row.
 
 use super::arithmetic::form::{IMMEDIATE, LEFT_IS_LAST, RIGHT_IS_LAST, SLOTS};
 use super::arithmetic::*;
 use super::calls::{Call, CallClosure, CallDyn, Return};
 use super::data::*;
 use super::natives::{Advance, Fault, Interpolate, Native};
-use super::{ANY_WIDTH, Handler, Step, alone, handler};
+use super::{ANY_WIDTH, Both, Handler, Step, alone, handler};
 use cove_lang::ir::{Dsts, Imm, Instr as I, Op, Src, Srcs, Test, UnaryOp};
 
 /// The handler of the instance of `$step` whose first parameter is `$index`, or else `$otherwise`.
@@ -77,13 +77,17 @@ pub(crate) fn handler_for(instr: I) -> Handler {
     }
 }
 
-/// A handler that runs `second` too if `first` falls through, when there is one.
-pub(crate) fn handler_for_pair(first: I, second: I) -> Handler {
+/// The most instructions that share a handler.
+pub(crate) const LONGEST_RUN: usize = 3;
+
+/// A handler for the first instruction, which may run others too for as long as control falls through.
+pub(crate) fn handler_for_run(run: &[I]) -> Handler {
+    let [first, second, ..] = *run else { return handler_for(run[0]) };
     let result = Src(first.writes().start as u16);
     chained(first, second, result)
         .or_else(|| floats(first, second, result))
         .or_else(|| common(first, second, result))
-        .or_else(|| watching(first, second, result))
+        .or_else(|| watching(run))
         .unwrap_or_else(|| handler_for(first))
 }
 
@@ -184,15 +188,22 @@ pairs! {
     }
 }
 
-// A monitor goes round this loop at every event.
-pairs! {
-    fn watching(_);
-    first {
-        I::Advance { .. } => Advance,
+/// What `match target.next(mask)` comes to. A monitor goes round it at every event.
+fn watching(run: &[I]) -> Option<Handler> {
+    fn ending_in<Branch: Step>(run: &[I]) -> Option<Handler> {
+        match run {
+            [I::Advance { .. }] => Some(handler::<Advance, Branch>),
+            [I::LoadVia { dst: Dsts { len: 1, .. }, .. }, I::Advance { .. }] => {
+                Some(handler::<LoadVia<1>, Both<Advance, Branch>>)
+            }
+            _ => None,
+        }
     }
-    second {
-        I::BranchImm { test: Test::Eq, .. } => tested!(BranchImm, Eq),
-        I::BranchImm { test: Test::Ne, .. } => tested!(BranchImm, Ne),
+    let end = run.iter().position(|it| matches!(it, I::Advance { .. }))? + 1;
+    match run.get(end)? {
+        I::BranchImm { test: Test::Eq, .. } => ending_in::<tested!(BranchImm, Eq)>(&run[..end]),
+        I::BranchImm { test: Test::Ne, .. } => ending_in::<tested!(BranchImm, Ne)>(&run[..end]),
+        _ => None,
     }
 }
 

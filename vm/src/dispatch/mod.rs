@@ -6,16 +6,16 @@
 //! instead. Even a handler that is called for real is harmless, because every time slice ends by
 //! returning.
 //!
-//! What an instruction does is written once, as a [`Step`]. A handler is one step, or two: most of
+//! What an instruction does is written once, as a [`Step`]. A handler is one step, or a few: most of
 //! the cost of a simple instruction is the jump to the next handler, so common neighbours share one.
-//! That changes no count and no event, and a pair is parted while its second has a trap.
+//! That changes no count and no event, and they are parted before one that has a trap.
 //!
 //! Invariants, on which the `unsafe` here rests:
 //! - The code has been verified: slots lie inside the frame, and jumps inside the code.
 //! - The code is well typed, which the checker sees to and the verifier does not: a word that is used
 //!   as a reference or a stack offset is one, and a call and its callee agree on how many words pass.
 //! - A call has checked that the callee's whole frame fits on the task's stack.
-//! - A cell's handler is the one [`handler_for`] or [`handler_for_pair`] chose for it, or [`trap`].
+//! - A cell's handler is the one [`handler_for`] or [`handler_for_run`] chose for it, or [`trap`].
 //! - A task's stack moves only in a step that loads the registers afresh, never under a primitive.
 //! - Whoever leaves the loop, or calls something that looks at the task, saves the registers first.
 
@@ -26,12 +26,13 @@ mod data;
 mod natives;
 
 pub(crate) use calls::BOTTOM;
-pub(crate) use choose::{handler_for, handler_for_pair};
+pub(crate) use choose::{LONGEST_RUN, handler_for, handler_for_run};
 pub(crate) use natives::{Format, finish_native};
 
 use crate::Machine;
 use crate::fault::Halt;
 use cove_lang::ir::{Dst, Dsts, Instr, Operand, Src, Srcs, Target};
+use std::marker::PhantomData;
 
 pub(crate) type Handler = unsafe fn(*const Cell, *mut u64, i64, u64, *mut Machine) -> Exit;
 
@@ -103,6 +104,16 @@ impl Step for Dispatch {
     }
 }
 
+/// Two steps, to follow a third.
+struct Both<First, Second>(PhantomData<(First, Second)>);
+
+impl<First: Step, Second: Step> Step for Both<First, Second> {
+    #[inline(always)]
+    fn run<Then: Step>(r: Registers) -> Exit {
+        First::run::<Second>(r)
+    }
+}
+
 /// Out of line, so that handing over to a slow step is a jump.
 #[inline(never)]
 unsafe fn handler<First: Step, Then: Step>(
@@ -163,7 +174,7 @@ fn run_from(r: Registers) -> Exit {
     let (machine, mut exit) = (r.machine, r.call(r.cell().handler));
     loop {
         let handler = match exit {
-            Exit::Trap => match r.machine().trap(Registers::load(machine).cell().id) {
+            Exit::Trap => match r.machine().trap() {
                 Some(handler) => handler,
                 None => return Exit::Attention,
             },

@@ -7,6 +7,7 @@ use super::TICK;
 use super::charts::Mark;
 use super::slots::FixedSlots;
 use crate::Machine;
+use crate::code::cell_at;
 use crate::dispatch::Handler;
 use cove_lang::event::Event;
 
@@ -14,12 +15,12 @@ use cove_lang::event::Event;
 #[derive(Default)]
 pub(super) struct Certainties(Vec<Certain>);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 #[repr(C, align(128))]
 struct Certain {
-    /// The edition of the mask that it holds for. No edition is zero.
+    /// The edition of the mask that it holds for.
     edition: u64,
-    plain: Option<Handler>,
+    plain: Handler,
     ordinal: u64,
     /// Within its frame.
     depth: u32,
@@ -39,46 +40,38 @@ impl Machine {
         {
             let certain = Certain {
                 edition: masks.edition,
-                plain: Some(charts.posts[id as usize].plain),
+                plain: charts.posts[id as usize].plain,
                 ordinal: mark.ordinal.into(),
                 depth: mark.depth.into(),
                 mark: number,
                 slots: charts.stop_at(number, 0, 0).fixed_slots(&[only.tag]),
             };
             let all = &mut self.probe.certainties.0;
-            all.resize(all.len().max(id as usize + 1), Certain::default());
+            // No edition is zero.
+            all.resize(all.len().max(id as usize + 1), Certain { edition: 0, ..certain });
             all[id as usize] = certain;
         }
     }
 
-    /// Delivers the cell's certain event. False if it has none, or if that is over already.
+    /// Delivers the certain event of the current instruction, unless it has none or that is over
+    /// already. Gives the instruction's own handler, and the edition of the mask that wanted no more.
     #[inline(always)]
-    pub(super) fn deliver_certain(&mut self, id: u32) -> bool {
-        let Some(certain) = self.certain(id).filter(|_| !self.is_evaluating()) else {
-            return false;
-        };
-        let tasks = &self.state.tasks;
-        let moment = tasks.clock() << TICK | certain.ordinal;
-        if moment <= self.probe.moment() {
-            return false;
+    pub(super) fn deliver_certain(&mut self) -> Option<(Handler, u64)> {
+        let (probe, tasks) = (&self.probe, &self.state.tasks);
+        let certain = probe.certainties.0.get(cell_at(tasks.current.ip).id as usize)?;
+        let Certain { edition, plain, ordinal, depth, mark, ref slots } = *certain;
+        let moment = tasks.clock() << TICK | ordinal;
+        if edition != probe.masks.edition
+            || moment <= probe.moment()
+            || probe.is_evaluating | probe.is_displaced
+        {
+            return None;
         }
-        let depth = u64::from(certain.depth) + tasks.current.depth;
-        self.fill_slots(moment, depth, true, &certain.slots);
-        self.probe.set_stop_at(certain.mark, moment, depth);
+        let depth = u64::from(depth) + tasks.current.depth;
+        self.fill_slots(moment, depth, true, slots);
+        self.probe.set_stop_at(mark, moment, depth);
         self.stand_still();
-        true
-    }
-
-    /// The cell's own handler, if the watcher has changed nothing that its trap must look into.
-    #[inline(always)]
-    pub(super) fn handler_after_certain(&self, id: u32) -> Option<Handler> {
-        self.certain(id)?.plain
-    }
-
-    #[inline(always)]
-    fn certain(&self, id: u32) -> Option<&Certain> {
-        let certain = self.probe.certainties.0.get(id as usize)?;
-        (certain.edition == self.probe.masks.edition && !self.probe.is_displaced).then_some(certain)
+        Some((plain, edition))
     }
 }
 

@@ -275,6 +275,7 @@ impl Machine {
         }
         // A watcher leaves the signal to its target, unless it seems never to get round to moving it.
         self.probe.turns_ignoring_interrupt += 1;
+        self.probe.forget_last_errand();
         let is_waiting = self.state.tasks.current.wait.is_some();
         if self.target_count() > 0 && self.probe.turns_ignoring_interrupt < PATIENCE && !is_waiting
         {

@@ -80,10 +80,11 @@ impl Machine {
     }
 
     /// Does as [`Machine::advance`] if the errand is the last one again, as it is in a monitor's loop.
+    /// A signal then waits for the end of either machine's turn.
     #[inline(always)]
     pub(crate) fn advance_as_before(&mut self, errand: Errand) -> bool {
         let (last, target) = self.probe.last_errand;
-        if errand != last || self.interrupt.peek(!0) != 0 {
+        if errand != last {
             std::hint::cold_path();
             return false;
         }

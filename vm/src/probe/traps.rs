@@ -5,28 +5,33 @@
 use super::charts::{Charts, DETOUR, Mark};
 use super::{Clause, Stop, TICK};
 use crate::Machine;
+use crate::code::cell_at;
 use crate::dispatch::Handler;
 use crate::tasks::Edge;
 use cove_lang::event::Event;
 use cove_lang::ir::SiteKind;
 
 impl Machine {
-    /// Raises the events of an armed instruction, whose registers have been saved. Gives the handler
-    /// that runs it, unless the task is no longer there.
+    /// Raises the events of the armed instruction that the current task has come to. Gives the
+    /// handler that runs it, unless the task is no longer there.
     #[inline(always)]
-    pub(crate) fn trap(&mut self, id: u32) -> Option<Handler> {
-        if !self.deliver_certain(id) {
+    pub(crate) fn trap(&mut self) -> Option<Handler> {
+        match self.deliver_certain() {
+            Some((plain, edition))
+                if self.probe.masks.edition == edition && !self.probe.is_displaced =>
+            {
+                return Some(plain);
+            }
+            Some(_) => std::hint::cold_path(),
             // An evaluation runs on top of another trap, which has yet to learn that it was displaced.
-            self.probe.is_displaced &= self.probe.is_evaluating;
-        } else if let Some(plain) = self.handler_after_certain(id) {
-            return Some(plain);
+            None => self.probe.is_displaced &= self.probe.is_evaluating,
         }
-        std::hint::cold_path();
-        self.trap_in_general(id)
+        self.trap_in_general()
     }
 
     #[inline(never)]
-    fn trap_in_general(&mut self, id: u32) -> Option<Handler> {
+    fn trap_in_general(&mut self) -> Option<Handler> {
+        let id = cell_at(self.state.tasks.current.ip).id;
         if self.is_evaluating() {
             return self.trap_in_evaluation(id);
         }
