@@ -181,13 +181,19 @@ impl Machine {
                 entry_key = Some(key.into());
                 value.into()
             }
-            Shape::Shared(_) if let Some(variable) = self.variable_of_lock(value.get()) => {
-                self.read(variable)?.into()
-            }
+            Shape::Shared(_) => self.shared_contents(value)?.into(),
             _ => Value::inside(layouts, value.get()).into(),
         };
         let mirrors = &mut self.probe.mirrors;
         Some(Part { name, key: entry_key.map(|key| mirrors.add(key)), value: mirrors.add(part) })
+    }
+
+    /// What a `Shared` holds, without locking it.
+    pub fn shared_contents<'a>(&'a self, shared: Value<'a>) -> Option<Value<'a>> {
+        match self.variable_of_lock(shared.get()) {
+            Some(variable) => self.read(variable),
+            None => Some(Value::inside(&self.layouts, shared.get())),
+        }
     }
 
     /// While a `Shared` is held, its value is in a variable of the holder.
