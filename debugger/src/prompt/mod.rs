@@ -9,9 +9,9 @@ mod screen;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use cove_lang::syntax::{RESERVED_WORDS, is_incomplete};
+use cove_lang::syntax::is_incomplete;
 use cove_stdlib::hosts::Console;
-use cove_stdlib::monitor::front_end::{Debugger, Ending, FrontEnd, Prompt, Reason, Reply, Request};
+use cove_stdlib::monitor::front_end::{Debugger, Ending, FrontEnd, Opening, Prompt, Reason, Reply, Request};
 use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::PolicyOptions;
@@ -32,11 +32,9 @@ pub enum Dialect {
 impl Dialect {
     /// Whether `text` is sure to be Cove, and so may take several lines.
     fn is_cove(self, text: &str) -> bool {
-        let first = text.split_whitespace().next().unwrap_or_default();
         match self {
-            Dialect::Repl => !first.starts_with(':'),
-            Dialect::Debugger if ["break", "continue", "type"].contains(&first) => false,
-            Dialect::Debugger => first.starts_with("///") || RESERVED_WORDS.contains(&first),
+            Dialect::Repl => !text.trim_start().starts_with(':'),
+            Dialect::Debugger => Opening::of(text) != Opening::Doubtful,
         }
     }
 

@@ -8,6 +8,7 @@ use crate::Plan;
 use crate::hosts::{Config, Console, flush_console};
 use crate::package::Error;
 use cove_lang::layout::Shape;
+use cove_lang::syntax::RESERVED_WORDS;
 use cove_vm::host::Data;
 use cove_vm::native::{Call, Give, Out, Value};
 use cove_vm::{Halt, Interrupt, Layouts, Machine, Options, Runtime, primitives};
@@ -30,6 +31,31 @@ pub trait FrontEnd {
 
     /// The `Result` that answers the latest [`Request::Ask`] which has had none.
     fn answer(&mut self, _answer: Json) {}
+}
+
+/// What the first words of some input at a debugger's prompt show it to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Opening {
+    Declaration,
+    /// Any other Cove.
+    Statement,
+    /// A command, or Cove that only the session can tell from one.
+    Doubtful,
+}
+
+impl Opening {
+    pub fn of(text: &str) -> Opening {
+        let mut words = text.split_whitespace();
+        match words.next().unwrap_or_default() {
+            "fn" | "async" | "export" | "opaque" | "struct" | "enum" | "trait" | "impl" | "use"
+            | "let" | "var" => Opening::Declaration,
+            "type" if words.nth(1) == Some("=") => Opening::Declaration,
+            "break" | "continue" | "type" => Opening::Doubtful,
+            first if first.starts_with("///") => Opening::Declaration,
+            first if RESERVED_WORDS.contains(&first) => Opening::Statement,
+            _ => Opening::Doubtful,
+        }
+    }
 }
 
 /// How a debugger is to be set up.
@@ -103,6 +129,7 @@ primitives! { FRONT_END, call;
         call.machine.runtime.interrupt.take(Interrupt::STOP);
         Encoded(json!(request))
     }
+    "std.debug.isDeclaration"(text: &str) { Opening::of(text) == Opening::Declaration }
     "std.debug.poll"() { front_end(call)?.borrow_mut().poll().map(|request| Encoded(json!(request))) }
     "std.debug.send"(reply: Value) { front_end(call)?.borrow_mut().send(decode(call.layouts, reply)?) }
 }

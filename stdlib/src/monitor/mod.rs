@@ -8,6 +8,7 @@
 
 mod bindings;
 mod calls;
+mod digests;
 pub mod editor;
 mod entries;
 mod evaluate;

@@ -51,6 +51,10 @@ primitives! { VALUES, call;
         let is_scalar = matches!(value.layout.shape, Shape::Bool | Shape::Int | Shape::Float | Shape::Duration);
         (is_scalar && kind(value) == wanted).then(|| value.words[0])
     }
+    "std.monitor.digestsOf"() {
+        let (machine, value) = mirrored(call)?;
+        super::digests::digests(machine, value)
+    }
     "std.monitor.wordsOf"() { mirrored(call)?.1.words.to_vec() }
     "std.monitor.identityOf"() {
         let (machine, value) = mirrored(call)?;
