@@ -108,6 +108,30 @@ let last = "made {zero()}"
 }
 
 #[test]
+fn a_value_from_an_earlier_entry_is_not_put_down_to_this_one() {
+    assert_snapshot!(session(
+        r#"
+var total = 1
+var list = Vector.of(1)
+let fresh = 3
+:history total
+:history fresh
+:origin total
+list.set(0, 2)
+:history list[0]
+fn one() -> Int { 1 }
+:break one
+total += one()
+total = 7
+var late = 1
+:up
+:history total
+:history late
+"#
+    ));
+}
+
+#[test]
 fn variables_of_the_prompt_can_be_watched_and_traced() {
     assert_snapshot!(session(
         r#"

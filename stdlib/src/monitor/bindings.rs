@@ -135,5 +135,10 @@ pub(super) fn locals(machine: &Machine, frame: Option<Frame>, name: &str) -> Vec
     };
     let mut locals = machine.locals(&frame);
     locals.retain(|local| (name.is_empty() || &*local.name == name) && !is_unbound(local));
+    // Nor is it the entry that has declared them.
+    for local in &mut locals {
+        let binding = bindings.get(machine, &local.name).filter(|it| it.variable == local.variable);
+        local.declared = binding.map_or(local.declared, |it| it.declared);
+    }
     locals
 }
