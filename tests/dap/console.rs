@@ -20,6 +20,12 @@ export fn untilTurn(var session: Session, turn: Int) -> Result<Unit, Error> {
   Ok(())
 }
 
+/// Says where it is going.
+export fn into(var session: Session, name: String) -> Result<Unit, Error> {
+  session.into(name)?
+  println(\"went into {name}\")
+}
+
 /// Refuses.
 export fn finish(var session: Session) -> Result<Unit, Error> {
   Err(Error(\"not today\"))
@@ -100,6 +106,13 @@ fn a_policy_that_replaces_a_command_drives_its_button() {
     assert!(!it.go("stepOut").is_null());
     assert!(it.printed.ends_with("error: not today\n"));
     assert_eq!(it.top()["line"], 8);
+
+    let frame = json!({ "frameId": it.top()["id"] });
+    let targets = list(it.ok("stepInTargets", frame), "targets");
+    it.ok("stepIn", json!({ "threadId": 1, "targetId": targets[1]["id"] }));
+    it.event("stopped");
+    assert!(it.printed.ends_with("went into main.square#2\n"), "{}", it.printed);
+    assert_eq!(it.value("n"), "10");
 }
 
 #[test]
@@ -122,7 +135,10 @@ fn a_command_that_runs_for_ever_can_be_paused_or_cancelled() {
 fn policies_are_listed_and_completed() {
     let mut it = with_policies();
     let policies = list(it.ok("policies", json!({})), "policies");
-    assert_eq!(each(&policies, "usage"), json!(["dither", "finish", "next", "until-turn TURN"]));
+    assert_eq!(
+        each(&policies, "usage"),
+        json!(["dither", "finish", "into NAME", "next", "until-turn TURN"])
+    );
     let mut complete = |typed: &str| {
         it.ok("completions", json!({ "text": typed, "column": typed.len() + 1 }))["targets"].take()
     };

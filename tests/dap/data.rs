@@ -136,7 +136,10 @@ fn a_deep_stack_is_paged() {
         "fn down(n: Int) -> Int {\n  if n > 0 { return down(n - 1) + 1 }\n  0\n}\nfn main() {\n  let _depth = down(49_998)\n}\n",
     );
     let all = it.ok("stackTrace", json!({ "threadId": 1 }));
-    assert_eq!((all["totalFrames"].clone(), list(all, "stackFrames").len()), (json!(50_000), 200));
+    assert_eq!(
+        (all["totalFrames"].clone(), list(all, "stackFrames").len()),
+        (json!(50_000), 50_000)
+    );
     let last = list(
         it.ok("stackTrace", json!({ "threadId": 1, "startFrame": 49_998, "levels": 20 })),
         "stackFrames",
@@ -146,6 +149,18 @@ fn a_deep_stack_is_paged() {
         it.ok("evaluate", json!({ "expression": "n", "frameId": last[0]["id"] }))["result"],
         "49998"
     );
+}
+
+#[test]
+fn a_stack_that_is_too_deep_to_give_whole_says_so() {
+    let mut it = Debugging::at(
+        3,
+        "fn down(n: Int) -> Int {\n  if n > 0 { return down(n - 1) + 1 }\n  0\n}\nfn main() {\n  let _depth = down(100_005)\n}\n",
+    );
+    let frames = list(it.ok("stackTrace", json!({ "threadId": 1, "levels": 0 })), "stackFrames");
+    assert_eq!(frames.len(), 100_001);
+    assert_eq!(frames[100_000]["presentationHint"], "label");
+    assert!(text(&frames[100_000]["name"]).starts_with("7 more call(s)"));
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! `cove debug` over a pipe, and the traces of errors.
 
 use crate::steady;
+use crate::support::dialogue::Dialogue;
 use crate::support::{Project, command};
 use insta::assert_snapshot;
 use std::fs::File;
 use std::io::Write;
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 const PARSER: &str = r#"use console.println
 
@@ -162,7 +164,52 @@ fn the_hint_of_a_failed_property_stops_at_its_assertion() {
     let project = Project::file(TESTS);
     let stderr = project.cove("test main.cove --filter small --seed 5").stderr;
     let hint = stderr.lines().find_map(|line| line.split_once("run: cove ")).unwrap().1;
-    assert_snapshot!(steady(project.cove_with_input(hint, "continue\nlocals")));
+    assert_snapshot!(steady(
+        project.cove_with_input(hint, "locals\nbreak small\nrun\ncontinue\ncontinue")
+    ));
     let unknown = project.cove("debug --test smal main.cove").stderr;
     assert_eq!(unknown, "error: there is no test `smal`; did you mean `small`?\n");
+}
+
+#[test]
+fn a_test_that_passes_or_faults_is_shown_where_there_is_most_to_see() {
+    let project = Project::file(
+        "test fn passes() -> Result<Unit, Error> {\n  let n = 1\n  assert(n == 1)\n}\n\
+         test fn faults() -> Result<Unit, Error> {\n  let n = 0\n  assert(1 / n == 1)\n}\n",
+    );
+    let debug =
+        |name| steady(project.cove_with_input(&format!("debug --test {name} main.cove"), "next"));
+    assert_snapshot!(debug("passes") + &debug("faults"));
+}
+
+/// The program can have had only the time that was not spent at the stop, however much that is.
+#[test]
+fn a_stop_is_charged_neither_to_the_clock_nor_to_a_timeout() {
+    const LIMIT: Duration = Duration::from_secs(1);
+    const STOP: Duration = Duration::from_millis(1_500);
+    let project = Project::file(
+        "use clock
+use console.println
+fn main() {
+  let start = clock.now()
+  let patient = clock.timeout(1s) {
+    clock.sleep(1ms).isOk()
+  }
+  println(\"saw {patient.isOk()} {(clock.now() - start).millis()}\")
+  ()
+}
+",
+    );
+    let mut session = Dialogue::start(&mut command(project.root(), &["debug", "main.cove"]));
+    let start = Instant::now();
+    session.say(&["until 6"]);
+    std::thread::sleep(STOP);
+    session.say(&["continue"]);
+    let running = start.elapsed() - STOP;
+
+    let transcript = session.finish();
+    let seen = transcript.lines().find_map(|line| line.strip_prefix("saw ")).expect(&transcript);
+    let (survived, millis) = seen.split_once(' ').unwrap();
+    assert!(Duration::from_millis(millis.parse().unwrap()) <= running, "{transcript}");
+    assert!(survived == "true" || running >= LIMIT, "{transcript}");
 }

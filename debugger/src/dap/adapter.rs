@@ -66,6 +66,8 @@ pub struct Adapter {
     pub is_disconnected: bool,
     /// The questions that have yet to be put.
     agenda: VecDeque<(Question, Sequel)>,
+    /// The one that is being put.
+    question: Option<Question>,
     /// For those that have been. One that is put while the program runs is answered first.
     sequels: Vec<Sequel>,
     /// Each session numbers its handles from 1, so those of one that has restarted are shifted.
@@ -119,6 +121,10 @@ impl FrontEnd for Adapter {
         }
     }
 
+    fn question(&mut self) -> Option<Question> {
+        self.question.take()
+    }
+
     fn answer(&mut self, answer: Json) {
         if let Some(sequel) = self.sequels.pop() {
             sequel(self, answer);
@@ -148,6 +154,7 @@ impl Adapter {
             is_quitting: false,
             is_disconnected: false,
             agenda: VecDeque::new(),
+            question: None,
             sequels: Vec::new(),
             handle_shift: 0,
             last_reference: 0,
@@ -180,7 +187,8 @@ impl Adapter {
         }
         let (question, sequel) = self.agenda.pop_front()?;
         self.sequels.push(sequel);
-        Some(Request::Ask(question))
+        self.question = Some(question);
+        Some(Request::Ask)
     }
 
     fn serve(&mut self, call: &Call) {

@@ -69,8 +69,13 @@ impl Adapter {
             call,
             Question::Stack(thread_id, page(start_frame, levels)),
             |adapter, stack: StackView| {
+                let rest = (stack.withheld > 0).then(|| {
+                    let name = format!("{} more call(s); `:backtrace` shows the last", stack.withheld);
+                    json!({ "id": 0, "name": name, "line": 0, "column": 0, "presentationHint": "label" })
+                });
                 let mut body = json!({ "totalFrames": stack.total });
-                body["stackFrames"] = stack.frames.iter().map(|it| adapter.frame(it)).collect();
+                let frames = stack.frames.iter().map(|it| adapter.frame(it));
+                body["stackFrames"] = frames.chain(rest).collect();
                 body
             },
         )

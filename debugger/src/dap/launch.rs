@@ -212,6 +212,7 @@ fn start(front_end: &Rc<RefCell<Adapter>>) -> Result<Box<Machine>, Error> {
     plan.hosts.console = console("stdout");
     let debugger = Debugger {
         front_end: front_end.clone(),
+        is_for_editor: true,
         policies: settings.load.iter().map(|path| path.display().to_string()).collect(),
         grants: Vec::new(),
         console: console("console"),

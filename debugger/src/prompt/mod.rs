@@ -11,7 +11,9 @@ use std::rc::Rc;
 
 use cove_lang::syntax::is_incomplete;
 use cove_stdlib::hosts::Console;
-use cove_stdlib::monitor::front_end::{Debugger, Ending, FrontEnd, Opening, Prompt, Reason, Reply, Request};
+use cove_stdlib::monitor::front_end::{
+    Debugger, Ending, FrontEnd, Opening, Prompt, Reason, Reply, Request,
+};
 use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::PolicyOptions;
@@ -61,7 +63,6 @@ struct Prompter {
     ended_with: Option<i32>,
     /// Whether the last move met a fault, or an `Err` that is leaving the entry.
     is_failing: bool,
-    has_prompted_since_stop: bool,
 }
 
 /// Serves a session on `target` until the user leaves, and gives the exit status.
@@ -84,6 +85,7 @@ pub fn converse(
     let prompter = Prompter::new(&terminal, dialect, false);
     let mut debugger = Debugger {
         front_end: prompter.clone(),
+        is_for_editor: false,
         policies: options.load.iter().map(|path| path.display().to_string()).collect(),
         grants: options.allow_policy.clone(),
         console: Console::Streams,
@@ -130,7 +132,6 @@ impl Prompter {
             last_command: String::new(),
             ended_with: None,
             is_failing: false,
-            has_prompted_since_stop: false,
         }))
     }
 
@@ -157,9 +158,7 @@ impl Prompter {
     fn follow_run(&mut self, reply: &Reply) {
         match reply {
             Reply::Stopped(stop) => {
-                // A failed test goes back to its assertion unasked, and has failed all the same.
-                self.is_failing &= !std::mem::take(&mut self.has_prompted_since_stop);
-                self.is_failing |= matches!(stop.reason, Reason::Fault | Reason::Failure);
+                self.is_failing = matches!(stop.reason, Reason::Fault | Reason::Failure);
             }
             Reply::Ended(end) => {
                 self.ended_with = Some(match end.ending {
@@ -178,7 +177,6 @@ impl FrontEnd for Prompter {
         if self.is_outer && prompt.has_ended {
             return Request::Quit;
         }
-        self.has_prompted_since_stop = true;
         if !prompt.has_ended && !prompt.is_in_past {
             // A restart, or a change of the past, has begun a run that has yet to end.
             self.ended_with = None;

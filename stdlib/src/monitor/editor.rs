@@ -1,25 +1,29 @@
 //! What an editor asks of a `std.debug` session, and what it is answered.
 //!
-//! The types here mirror those of `std/debug/editor*.cove`, which document them.
+//! The types here mirror those of `std/editor/`, which document them.
 
-use super::front_end::{Location, front_end, to_json};
+use super::front_end::{Encoded, Location, front_end, to_json};
 use super::sources::{SpanWords, functions_in};
 use cove_lang::Program;
 use cove_lang::hir::{Callee, Expr, ExprKind, Part};
 use cove_lang::source::Span;
 use cove_vm::native::Value;
-use cove_vm::primitives;
+use cove_vm::{Halt, primitives};
 use serde::{Deserialize, Serialize};
 
 primitives! { EDITOR, call;
-    "std.debug.answer"(result: Value) { front_end(call)?.borrow_mut().answer(to_json(call.layouts, result)) }
+    "std.editor.question"() {
+        let question = front_end(call)?.borrow_mut().question();
+        Encoded(serde_json::json!(question.ok_or_else(|| Halt::fault("nothing has been asked"))?))
+    }
+    "std.editor.answer"(result: Value) { front_end(call)?.borrow_mut().answer(to_json(call.layouts, result)) }
     "std.debug.callsAround"(span: SpanWords) {
         let program = &mut *call.machine.runtime.program.borrow_mut();
         span.span().and_then(|span| calls_around(program, span)).unwrap_or_default()
     }
 }
 
-/// Each is a `std.debug.CallSite`.
+/// Each is a `std.debug.FoundCall`.
 fn calls_around(program: &mut Program, span: Span) -> Option<Vec<(String, SpanWords)>> {
     let holds = |&id: &_| program.defs.functions[id].span.contains(span);
     let function = functions_in(program, span.source).into_iter().find(holds)?;
@@ -154,6 +158,7 @@ pub struct TaskState {
 pub struct StackView {
     pub frames: Vec<StackEntry>,
     pub total: i64,
+    pub withheld: i64,
 }
 
 #[derive(Debug, Deserialize)]

@@ -29,6 +29,11 @@ pub trait FrontEnd {
 
     fn send(&mut self, reply: Reply);
 
+    /// The question of the latest [`Request::Ask`].
+    fn question(&mut self) -> Option<super::editor::Question> {
+        None
+    }
+
     /// The `Result` that answers the latest [`Request::Ask`] which has had none.
     fn answer(&mut self, _answer: Json) {}
 }
@@ -61,6 +66,8 @@ impl Opening {
 /// How a debugger is to be set up.
 pub struct Debugger {
     pub front_end: Rc<RefCell<dyn FrontEnd>>,
+    /// Whether the front end has questions, and not only commands.
+    pub is_for_editor: bool,
     /// The files to load policies from, besides those in the package's `.cove/`.
     pub policies: Vec<String>,
     /// What policies may use besides `console`.
@@ -89,6 +96,7 @@ impl Debugger {
         let server = match &*target {
             target if Debugger::runs_on(target) => "std.debug.serveDebugger",
             target if super::entries::takes_entries(target) => "std.debug.serveRepl",
+            _ if self.is_for_editor => "std.editor.serve",
             _ => "std.debug.serve",
         };
         let mut program = runtime.program.borrow_mut();
@@ -192,7 +200,7 @@ fn is_option(shape: &Shape) -> bool {
 }
 
 /// The inverse of [`to_json`].
-struct Encoded(Json);
+pub(super) struct Encoded(pub Json);
 
 impl Give for Encoded {
     fn give(self, out: &mut Out) -> Result<(), Halt> {
@@ -241,7 +249,7 @@ impl Give for Encoded {
 pub enum Request {
     Command(String),
     Complete(String),
-    Ask(super::editor::Question),
+    Ask,
     Quit,
 }
 
