@@ -148,3 +148,14 @@ fn a_function_is_redefined_at_the_debuggers_prompt() {
         it.say(&["reload", "continue"]);
     }));
 }
+
+#[test]
+fn until_also_stops_a_call_that_runs_the_old_text() {
+    let transcript = play(|story| {
+        story.say(&["until 21"]);
+        story.edit("  var total = 0\n", "  var total = 0\n  total += 1\n");
+        story.say(&["reload", "until 24", "print turn"]);
+    });
+    assert!(transcript.contains("main.main at main.cove:23:5"), "{transcript}");
+    assert!(transcript.contains("turn = 1"), "{transcript}");
+}

@@ -119,6 +119,8 @@ let fresh = 3
 :origin total
 list.set(0, 2)
 :history list[0]
+:origin list[0]
+:continue
 fn one() -> Int { 1 }
 :break one
 total += one()
