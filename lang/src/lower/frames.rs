@@ -199,6 +199,8 @@ impl<'p> Builder<'p> {
                 (Frame::with_body(program, instance, Rc::new(body), version), Some((span, why)))
             }
         };
+        // A task that has yet to start stands here, which for a closure is where it is written.
+        let span = frame.lambda(&frame.body).map_or(span, |lambda| lambda.span);
         let mut builder = Builder {
             program,
             version,
