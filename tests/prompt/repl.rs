@@ -134,6 +134,14 @@ var late = 1
 }
 
 #[test]
+fn a_command_without_its_colon_is_pointed_out_unless_it_is_cove() {
+    let transcript = session("help\nbreak main\nlet list = [1]\nlist\ntype Id = Int\n");
+    for expected in ["as in `:help`", "as in `:break main`", "[1]: Array<Int>", "defined Id"] {
+        assert!(transcript.contains(expected), "{transcript}");
+    }
+}
+
+#[test]
 fn variables_of_the_prompt_can_be_watched_and_traced() {
     assert_snapshot!(session(
         r#"
