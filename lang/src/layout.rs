@@ -22,7 +22,9 @@ pub struct Layout {
     pub shape: Shape,
 }
 
+/// Its tag is a plain byte, since every primitive that takes any type tests it.
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Shape {
     /// No words. `Never` has this shape too.
     Unit,

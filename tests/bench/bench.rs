@@ -23,6 +23,7 @@ type Section = fn(&Bench) -> Outcome<Table>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("Programs", programs::rows),
+    ("Maps", programs::maps),
     ("Scale", scale::rows),
     ("Start-up", startup::rows),
     ("Debugging", debugging::runs),

@@ -1,4 +1,4 @@
-//! Plain runs of each program in `programs/`, beside the same in Lua and Python.
+//! Plain runs of each program in `programs/` and `maps/`, beside the same in Lua and Python.
 
 use crate::measure::{Bench, Outcome};
 use crate::table::{Table, milliseconds, ratio, times};
@@ -6,11 +6,21 @@ use crate::table::{Table, milliseconds, ratio, times};
 const HEADS: &[&str] = &["Program", "Cove", "luajit -joff", "Lua 5.4", "LuaJIT", "CPython"];
 
 pub fn rows(bench: &Bench) -> Outcome<Table> {
-    let mut table = Table::new(HEADS);
-    let mut ratios = [const { Vec::new() }; 4];
-    for name in names(bench)? {
-        let file = |extension| bench.file(&format!("programs/{name}.{extension}"));
-        let jobs = [
+    compare(bench, "programs", HEADS)
+}
+
+/// Programs that spend their time in `Map` and `Set`, where Lua has mutable tables.
+pub fn maps(bench: &Bench) -> Outcome<Table> {
+    compare(bench, "maps", &HEADS[..4])
+}
+
+/// Runs each program of a folder beside the peers that `heads` names.
+fn compare(bench: &Bench, folder: &str, heads: &'static [&str]) -> Outcome<Table> {
+    let mut table = Table::new(heads);
+    let mut ratios = vec![Vec::new(); heads.len() - 2];
+    for name in names(bench, folder)? {
+        let file = |extension| bench.file(&format!("{folder}/{name}.{extension}"));
+        let mut jobs = [
             Some(bench.cove.arg("run").arg(file("cove"))),
             bench.luajit.as_ref().map(|luajit| luajit.arg("-joff").arg(file("lua"))),
             bench.lua.as_ref().map(|lua| lua.arg(file("lua"))),
@@ -18,9 +28,10 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
             // Isolated, so that `json.py` is not taken for the module of that name.
             bench.python.as_ref().map(|python| python.arg("-I").arg(file("py"))),
         ];
+        jobs[heads.len() - 1..].fill(None);
         let [cove, peers @ ..] = bench.race(bench.runs, jobs)?;
         let mut row = vec![name.clone(), milliseconds(&cove)];
-        for ((peer, head), ratios) in peers.iter().zip(&HEADS[2..]).zip(&mut ratios) {
+        for ((peer, head), ratios) in peers.iter().zip(&heads[2..]).zip(&mut ratios) {
             if let (Some(ours), Some(theirs)) = (&cove, peer)
                 && ours.output != theirs.output
             {
@@ -39,9 +50,9 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
     Ok(table)
 }
 
-fn names(bench: &Bench) -> Outcome<Vec<String>> {
+fn names(bench: &Bench, folder: &str) -> Outcome<Vec<String>> {
     let mut names = Vec::new();
-    for entry in std::fs::read_dir(bench.file("programs"))? {
+    for entry in std::fs::read_dir(bench.file(folder))? {
         let file = entry?.file_name();
         let name = file.to_str().and_then(|file| file.strip_suffix(".cove"));
         names.extend(name.filter(|name| bench.wants(name)).map(String::from));

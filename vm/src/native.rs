@@ -150,7 +150,7 @@ pub struct Out<'a> {
 
 impl Out<'_> {
     /// Writes a field or a payload.
-    #[inline]
+    #[inline(always)]
     fn part(
         &mut self,
         ty: cove_lang::types::Type,
@@ -171,7 +171,7 @@ impl Out<'_> {
     }
 
     /// Chooses a case of an enum, and writes one value of its payload.
-    #[inline]
+    #[inline(always)]
     pub fn payload(&mut self, case: usize, index: usize, value: impl Give) -> Result<(), Halt> {
         let Shape::Enum(choice) = &self.layout.shape else { return Err(self.misfit()) };
         let payload = choice.cases.get(case).and_then(|case| case.payload.get(index));
@@ -298,7 +298,7 @@ impl Give for String {
 }
 
 impl<T: Give> Give for Option<T> {
-    #[inline]
+    #[inline(always)]
     fn give(self, out: &mut Out) -> Result<(), Halt> {
         match self {
             Some(value) => out.payload(1, 0, value),

@@ -6,6 +6,7 @@ use super::control::{NONE, SOME};
 use super::places::{Access, Place};
 use crate::defs::Origin;
 use crate::event::Event;
+use crate::hir::ExprKind;
 use crate::ir::graph::{Allocates, BlockId, NodeKind};
 use crate::ir::*;
 use crate::layout::{Shape, object};
@@ -77,6 +78,12 @@ impl Builder<'_> {
     ) {
         let Some(intrinsic) = intrinsic(&self.program.routine(instance).name) else {
             let out = self.destination(dest, ty);
+            if let ("Map.of" | "Set.of", [Arg::Value(items)]) =
+                (&*self.program.routine(instance).name, args)
+                && matches!(&items.kind, ExprKind::Array(items) if items.is_empty())
+            {
+                return self.write(Instr::Zero { dst: out.dsts() }, ty);
+            }
             return self.native(instance, parameters, args, out);
         };
         let places = self.arguments(None, parameters, args, args.len()).places;

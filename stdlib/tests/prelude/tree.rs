@@ -165,6 +165,16 @@ fn struct_keys_whose_first_fields_tie() {
 }
 
 #[test]
+fn pairs_of_numbers_around_what_fits_in_a_hint() {
+    let near = |rng: &mut Rng| {
+        let edge: i64 = rng.choice([0, 1 << 19, 1 << 23, 1 << 40, 1 << 50, i64::MAX]).unwrap();
+        (if rng.bool() { edge } else { -edge }).saturating_add(rng.i64(-3..=3))
+    };
+    agrees_with_the_model(|rng| (near(rng), near(rng)));
+    agrees_with_the_model(|rng| ((near(rng), near(rng)), rng.i64(0..3)));
+}
+
+#[test]
 fn enum_keys_which_have_no_hint() {
     agrees_with_the_model(|rng| Some(rng.i64(-9..3000)).filter(|&number| number > 0));
 }

@@ -71,6 +71,14 @@ steps! {
     }
 
     BranchText(r, Instr::BranchText { test, a, b, to }) {
+        let [a, b] = [a, b].map(|text| Text::read(r.words::<2>(text)));
+        match a.order_at_a_glance(b) {
+            Some(order) => jump_if::<Dispatch>(r, holds(test, order as u64, 0), to),
+            None => r.retry_with(alone::<BranchOnLongText>()),
+        }
+    }
+
+    BranchOnLongText(r, Instr::BranchText { test, a, b, to }) {
         let [a, b] = [a, b].map(|text| Text::read(r.words::<2>(text)).bytes());
         jump_if::<Dispatch>(r, holds(test, a.cmp(b) as u64, 0), to)
     }

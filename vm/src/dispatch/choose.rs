@@ -87,6 +87,7 @@ pub(crate) fn handler_for_run(run: &[I]) -> Handler {
     chained(first, second, result)
         .or_else(|| floats(first, second, result))
         .or_else(|| common(first, second, result))
+        .or_else(|| records(first, second, result))
         .or_else(|| watching(run))
         .unwrap_or_else(|| handler_for(first))
 }
@@ -185,6 +186,32 @@ pairs! {
     second {
         I::Set { src: Srcs { len: 1, .. }, .. } => Set<1>,
         I::Loop { .. } => Loop,
+    }
+}
+
+// Structs and enums are built word by word, and then passed or returned whole.
+pairs! {
+    fn records;
+    either {
+        I::Const { .. } => Constant,
+        I::Zero { dst: Dsts { len: 1, .. } } => Zero<1>,
+        I::Zero { dst: Dsts { len: 2, .. } } => Zero<2>,
+        I::Copy { dst: Dsts { len: 1, .. }, .. } => Move<1>,
+        I::Copy { dst: Dsts { len: 2, .. }, .. } => Move<2>,
+        I::Copy { dst: Dsts { len: 3, .. }, .. } => Move<3>,
+        I::Copy { dst: Dsts { len: 4, .. }, .. } => Move<4>,
+        I::Copy { dst: Dsts { len: 5, .. }, .. } => Move<5>,
+        I::Get { dst: Dsts { len: 3, .. }, .. } => Get<3>,
+        I::Get { dst: Dsts { len: 4, .. }, .. } => Get<4>,
+        I::BranchImm { test: Test::Ne, .. } => tested!(BranchImm, Ne),
+    }
+    second {
+        I::Call { .. } => Call,
+        I::CallClosure { .. } => CallClosure,
+        I::CallDyn { .. } => CallDyn,
+        I::Return { src: Srcs { len: 2, .. } } => Return<2>,
+        I::Return { src: Srcs { len: 3, .. } } => Return<3>,
+        I::Return { src: Srcs { len: 4, .. } } => Return<4>,
     }
 }
 

@@ -35,6 +35,9 @@ pub const LIVE_LIMIT_WORDS: usize = 1 << 27;
 /// The least that is allocated between two collections. Small enough to stay in cache.
 const MIN_ALLOWANCE_WORDS: usize = 1 << 16;
 
+/// Up to this much, 8 MiB, time matters more than memory, so collections are four times further apart.
+const AMPLE_ALLOWANCE_WORDS: usize = 1 << 20;
+
 pub struct Heap {
     base: *mut u64,
     top: *mut u64,
@@ -258,7 +261,8 @@ impl Heap {
     /// Puts the next collection far enough off to pay for one that did `work` words of tracing.
     fn allow(&mut self, work: usize) {
         let room = (self.end.addr() - self.top.addr()) / 8;
-        let allowance = (2 * work).max(MIN_ALLOWANCE_WORDS).min(room / 2);
+        let ample = (8 * work).clamp(MIN_ALLOWANCE_WORDS, AMPLE_ALLOWANCE_WORDS);
+        let allowance = (2 * work).max(ample).min(room / 2);
         self.due = self.top.wrapping_add(if self.stress { 0 } else { allowance });
     }
 

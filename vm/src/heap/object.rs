@@ -222,6 +222,13 @@ impl Node {
             .words_mut(Node::HEAD + self.references().len(), (self.0.get(1) >> 16) as u16 as usize)
     }
 
+    /// Those of a node that has no references, whose address need not wait for its counts to be read.
+    #[inline]
+    pub fn leading_scalars<'a>(self) -> &'a mut [u64] {
+        debug_assert!(self.references().is_empty());
+        self.0.words_mut(Node::HEAD, self.scalars().len())
+    }
+
     /// The number of values.
     #[inline]
     pub fn len(self) -> usize {

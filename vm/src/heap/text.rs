@@ -9,6 +9,7 @@
 use super::{Heap, Kind, Object};
 use crate::fault::Halt;
 use cove_lang::types::Type;
+use std::cmp::Ordering;
 
 /// Set in the header while all of a buffer is ASCII.
 const ASCII: u64 = 1 << 16;
@@ -128,6 +129,16 @@ impl Text {
         let start = self.buffer.byte_pointer(self.start() + end).wrapping_sub(8);
         // SAFETY: the bytes of a buffer follow its head, which is longer than a word.
         u64::from_be_bytes(unsafe { start.cast::<[u8; 8]>().read() })
+    }
+
+    /// How it compares with `other`, if their lengths and first eight bytes settle that.
+    #[inline(always)]
+    pub(crate) fn order_at_a_glance(self, other: Text) -> Option<Ordering> {
+        let shared = self.len().min(other.len());
+        let count = shared.min(8);
+        let start = |text: Text| text.word_before(count).unbounded_shl(64 - 8 * count as u32);
+        let (a, b) = (start(self), start(other));
+        (a != b || shared <= 8).then(|| (a, self.len()).cmp(&(b, other.len())))
     }
 
     /// O(1), and true only if the whole buffer is ASCII: then a byte is a character.

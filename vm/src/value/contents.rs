@@ -18,7 +18,9 @@ const MAX_TYPES_SEARCHED: usize = 1000;
 /// Faults unless `key` can be one. `operation` is such as `Map.get`, and `role` such as `map key`.
 #[inline(always)]
 pub fn check_key(layouts: &Layouts, key: Value, operation: &str, role: &str) -> Result<(), Halt> {
-    if matches!(key.layout.shape, Shape::Int | Shape::String) {
+    if matches!(key.layout.shape, Shape::Int | Shape::String)
+        || !Rule::Key.suspects(layouts, key.layout)
+    {
         return Ok(());
     }
     Rule::Key
@@ -82,6 +84,7 @@ impl Rule {
         }
     }
 
+    #[inline]
     fn suspects(self, layouts: &Layouts, layout: &Layout) -> bool {
         let (mut known, index) = (layouts.suspects.0.borrow_mut(), layout.ty.0 as usize);
         if known.len() <= index {

@@ -4,7 +4,7 @@
 //! tie. A number is its own hint, and is stored only as that. For a string it is the seven bytes that
 //! follow a prefix common to all the page's keys, so `order-10041` and `order-10042` differ in their
 //! hints, and a search does not wander off to the buffers of strings. A struct has the hint of its
-//! first field.
+//! first field, or of its first two if they are `Int`s, as those of a point are.
 
 use super::{MAX_KEYS, splice};
 use crate::fault::Halt;
@@ -48,7 +48,7 @@ impl Keys {
     /// The scalars without their padding.
     #[inline]
     fn scalars<'a>(self) -> &'a mut [u64] {
-        &mut self.0.scalars()[..HINTS + self.len()]
+        &mut self.0.leading_scalars()[..HINTS + self.len()]
     }
 
     /// How many hints are less than `hint`. It picks a group and then a place in that, which waits on
@@ -56,7 +56,7 @@ impl Keys {
     #[inline(always)]
     fn rank(self, hint: u64) -> usize {
         let is_less = |other: u64| (other as i64) < hint as i64;
-        let (groups, _) = self.0.scalars()[HINTS..].as_chunks::<GROUP>();
+        let (groups, _) = self.0.leading_scalars()[HINTS..].as_chunks::<GROUP>();
         let group = groups.first_chunk::<GROUP>().map_or(0, |groups| {
             groups[..GROUP - 1].iter().filter(|group| is_less(group[GROUP - 1])).count()
         });
@@ -68,6 +68,7 @@ impl Keys {
 #[derive(Clone, Copy, PartialEq)]
 enum Lead {
     Number,
+    TwoNumbers,
     Text,
     Other,
 }
@@ -94,17 +95,29 @@ impl<'a> KeyType<'a> {
     #[inline(always)]
     pub(super) fn new(layouts: &'a Layouts, layout: &'a Layout) -> KeyType<'a> {
         let mut first = layout;
-        let lead = loop {
+        let (lead, words) = loop {
             match &first.shape {
-                Shape::String => break Lead::Text,
-                Shape::Int | Shape::Duration | Shape::Bool => break Lead::Number,
-                Shape::Struct(record) if !record.fields.is_empty() => {
-                    first = layouts.get(record.fields[0].ty);
-                }
-                _ => break Lead::Other,
+                Shape::String => break (Lead::Text, 2),
+                Shape::Int | Shape::Duration | Shape::Bool => break (Lead::Number, 1),
+                Shape::Struct(record) => match &record.fields[..] {
+                    [a, b, ..] if [a.ty, b.ty] == [Type::INT; 2] => break (Lead::TwoNumbers, 2),
+                    [field, ..] => first = layouts.get(field.ty),
+                    [] => break (Lead::Other, 0),
+                },
+                _ => break (Lead::Other, 0),
             }
         };
-        KeyType { layouts, layout, lead, is_simple: first.words == layout.words }
+        KeyType { layouts, layout, lead, is_simple: words == layout.words }
+    }
+
+    /// Has `work` compiled once for each common kind of key, so that its loop need not ask which.
+    #[inline(always)]
+    pub(super) fn specialised<T>(self, work: impl FnOnce(KeyType<'a>) -> T) -> T {
+        match (self.lead, self.is_simple) {
+            (Lead::Number, true) => work(KeyType { lead: Lead::Number, is_simple: true, ..self }),
+            (Lead::Text, true) => work(KeyType { lead: Lead::Text, is_simple: true, ..self }),
+            _ => work(self),
+        }
     }
 
     #[inline]
@@ -147,6 +160,7 @@ impl<'a> KeyType<'a> {
         let ties = keys.scalars().get(HINTS + first) == Some(&hint);
         let is_whole_lead = match self.lead {
             Lead::Number => true,
+            Lead::TwoNumbers => hint & 1 == 0,
             Lead::Text => usize::from(hint as u8) <= HINT_BYTES,
             Lead::Other => false,
         };
@@ -159,7 +173,7 @@ impl<'a> KeyType<'a> {
 
     /// Searches the keys whose hints are the same as that at `from`.
     #[inline(never)]
-    fn break_tie(&self, keys: Keys, key: &[u64], mut from: usize) -> Result<usize, usize> {
+    fn break_tie(self, keys: Keys, key: &[u64], mut from: usize) -> Result<usize, usize> {
         let hints = &keys.scalars()[HINTS + from..];
         let mut to = from + hints.iter().take_while(|&&hint| hint == hints[0]).count();
         let value = |words| Value { layout: self.layout, words };
@@ -189,7 +203,8 @@ impl<'a> KeyType<'a> {
         if self.lead != Lead::Text {
             return Ok(sought.hint);
         }
-        let (text, length) = (Text::read(sought.key), keys.0.scalars()[PREFIX_LENGTH] as usize);
+        let (text, length) =
+            (Text::read(sought.key), keys.0.leading_scalars()[PREFIX_LENGTH] as usize);
         let end = length.min(text.len());
         if length != sought.prefix_length {
             sought.prefix_length = length;
@@ -197,7 +212,7 @@ impl<'a> KeyType<'a> {
             sought.hint = chunk(text, end, text.len());
         }
         let side = if length <= HINT_BYTES {
-            (sought.prefix_chunk as i64).cmp(&(keys.0.scalars()[PREFIX_CHUNK] as i64))
+            (sought.prefix_chunk as i64).cmp(&(keys.0.leading_scalars()[PREFIX_CHUNK] as i64))
         } else {
             text.bytes()[..end].cmp(&Text::read(self.key(keys, 0)).bytes()[..length])
         };
@@ -208,6 +223,7 @@ impl<'a> KeyType<'a> {
     fn hint_after(&self, prefix: usize, key: &[u64]) -> u64 {
         match self.lead {
             Lead::Number => key[0],
+            Lead::TwoNumbers => paired(key[0] as i64, key[1] as i64) as u64,
             Lead::Text => chunk(Text::read(key), prefix, Text::read(key).len()),
             Lead::Other => 0,
         }
@@ -279,6 +295,18 @@ impl<'a> KeyType<'a> {
             keys.scalars()[HINTS + index] = self.hint_after(length, self.key(keys, index));
         }
     }
+}
+
+/// Two numbers as one that orders as they do. It is odd if they did not fit, and so may tie with
+/// another pair. A first that is too large still keeps its high bits, since it may be a hash.
+#[inline(always)]
+fn paired(first: i64, second: i64) -> i64 {
+    const FIRST: i64 = 1 << 40;
+    const SECOND: i64 = (1 << 19) - 1;
+    let high = first.clamp(-FIRST, FIRST) + (first >> 23);
+    let low =
+        if first.unsigned_abs() < FIRST as u64 { second.clamp(-SECOND, SECOND) } else { SECOND };
+    ((high << 20) + low) << 1 | i64::from(low.abs() == SECOND)
 }
 
 /// The bytes `from..to` as a signed word that orders as they do: as many as fit, padded with zeros,

@@ -58,8 +58,9 @@ impl Turns {
 
 /// A search and its answer. It holds addresses, so the heap forgets it when objects move.
 pub(crate) struct Search {
-    /// The root, and the first and last of the key's one or two words.
-    asked: [u64; 3],
+    /// The root, and the first and last of the key's one or two words. Arrays would be compared by
+    /// wide loads, which stall on words that have just been stored.
+    asked: (u64, u64, u64),
     path: Path,
 }
 
@@ -105,7 +106,7 @@ impl<'a> Tree<'a> {
     #[inline(always)]
     fn find(&self, heap: &mut Heap, root: Page, key: &[u64]) -> Path {
         let (&[first @ last] | &[first, last]) = key else { return self.search(root, key) };
-        let asked = [root.word(), first, last];
+        let asked = (root.word(), first, last);
         match &heap.last_search {
             Some(known) if known.asked == asked => known.path,
             _ => heap.last_search.insert(Search { asked, path: self.search(root, key) }).path,
@@ -113,17 +114,27 @@ impl<'a> Tree<'a> {
     }
 
     #[inline(always)]
-    fn search(&self, mut page: Page, key: &[u64]) -> Path {
-        let (mut sought, mut turns, mut depth) = (self.keys.seek(key), 0, 0);
-        loop {
-            let found = self.keys.search(page.keys(), &mut sought);
-            let (Ok(at) | Err(at)) = found;
-            if page.is_leaf() {
-                return Path { turns: Turns(turns), leaf: page, at, is_present: found.is_ok() };
-            }
-            turns |= (at as u64) << (depth * Turns::BITS);
-            (page, depth) = (page.child(at), depth + 1);
-        }
+    fn search(&self, root: Page, key: &[u64]) -> Path {
+        self.keys.specialised(
+            #[inline(always)]
+            |keys| {
+                let (mut page, mut sought, mut turns, mut depth) = (root, keys.seek(key), 0, 0);
+                loop {
+                    let found = keys.search(page.keys(), &mut sought);
+                    let (Ok(at) | Err(at)) = found;
+                    if page.is_leaf() {
+                        return Path {
+                            turns: Turns(turns),
+                            leaf: page,
+                            at,
+                            is_present: found.is_ok(),
+                        };
+                    }
+                    turns |= (at as u64) << (depth * Turns::BITS);
+                    (page, depth) = (page.child(at), depth + 1);
+                }
+            },
+        )
     }
 
     pub fn entries(self) -> Entries<'a> {
