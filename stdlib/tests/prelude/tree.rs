@@ -59,7 +59,8 @@ impl<A: Key> Key for (A, i64) {
     }
 
     fn read(words: &[u64]) -> (A, i64) {
-        (A::read(words), i64::read(&words[words.len() - 1..]))
+        let (first, second) = words.split_at(words.len() - 1);
+        (A::read(first), i64::read(second))
     }
 }
 
