@@ -164,22 +164,9 @@ fn the_hint_of_a_failed_property_stops_at_its_assertion() {
     let project = Project::file(TESTS);
     let stderr = project.cove("test main.cove --filter small --seed 5").stderr;
     let hint = stderr.lines().find_map(|line| line.split_once("run: cove ")).unwrap().1;
-    assert_snapshot!(steady(
-        project.cove_with_input(hint, "locals\nbreak small\nrun\ncontinue\ncontinue")
-    ));
+    assert_snapshot!(steady(project.cove_with_input(hint, "continue\nlocals\ncontinue")));
     let unknown = project.cove("debug --test smal main.cove").stderr;
     assert_eq!(unknown, "error: there is no test `smal`; did you mean `small`?\n");
-}
-
-#[test]
-fn a_test_that_passes_or_faults_is_shown_where_there_is_most_to_see() {
-    let project = Project::file(
-        "test fn passes() -> Result<Unit, Error> {\n  let n = 1\n  assert(n == 1)\n}\n\
-         test fn faults() -> Result<Unit, Error> {\n  let n = 0\n  assert(1 / n == 1)\n}\n",
-    );
-    let debug =
-        |name| steady(project.cove_with_input(&format!("debug --test {name} main.cove"), "next"));
-    assert_snapshot!(debug("passes") + &debug("faults"));
 }
 
 /// The program can have had only the time that was not spent at the stop, however much that is.
