@@ -19,7 +19,8 @@ pub fn watch(program: &Path) -> Result<(), Failed> {
     if !plain.stderr.contains("instructions: ") {
         return Ok(());
     }
-    let (audited, profiled) = (under("audit.cove"), run(&["run", "--profile"]));
+    let (audited, profiled) =
+        (under("audit.cove"), run(&["run", "--profile", "--profile-rows", "all"]));
     let is_timed = sources(program).iter().any(|file| {
         let text = std::fs::read_to_string(file).unwrap();
         ["use clock", "use http", "use process", "--deadline"]
@@ -42,7 +43,11 @@ pub fn watch(program: &Path) -> Result<(), Failed> {
     }
     let [instructions, _, words] = counts(&profiled, "");
     let totals = profiled.stderr.lines().find(|line| line.starts_with("profile: ")).unwrap_or("");
-    if !totals.starts_with(&format!("profile: {instructions} instruction(s), "))
+    let opcodes = profiled.stderr.lines().skip_while(|line| !line.ends_with("  opcode")).skip(1);
+    let by_opcode: u64 =
+        opcodes.map_while(|row| row.split_whitespace().next()?.parse::<u64>().ok()).sum();
+    if by_opcode.to_string() != instructions
+        || !totals.starts_with(&format!("profile: {instructions} instruction(s), "))
         || !totals.ends_with(&format!(", {words} word(s) allocated"))
     {
         return Err(format!("the profile's totals are not those of --stats\n{profiled}").into());

@@ -39,9 +39,17 @@ pub(crate) struct CodeTable {
 pub(crate) struct Loaded {
     pub code: Rc<Code>,
     cells: Box<[UnsafeCell<Cell>]>,
-    traps: Box<[std::cell::Cell<bool>]>,
+    traps: Box<[std::cell::Cell<Option<Trap>>]>,
     pub first_id: u32,
     stack_maps: RefCell<HashMap<Arrival, Rc<[u16]>>>,
+}
+
+/// What an armed instruction does before it runs.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Trap {
+    Raise,
+    /// The same, but quicker if all there is to do is count it.
+    Count,
 }
 
 /// An instruction, and the one before it if that is known.
@@ -68,9 +76,9 @@ impl Loaded {
     }
 
     /// Sets or lifts the trap on an instruction.
-    pub fn set_trap(&self, pc: u32, is_set: bool) {
+    pub fn set_trap(&self, pc: u32, trap: Option<Trap>) {
         let pc = pc as usize;
-        if self.traps[pc].replace(is_set) != is_set {
+        if self.traps[pc].replace(trap) != trap {
             (pc.saturating_sub(LONGEST_RUN - 1)..=pc).for_each(|pc| {
                 let handler = choose_handler(&self.code.instrs, pc, |pc| self.traps[pc].get());
                 // SAFETY: only the dispatch loop reads a handler, and it keeps no reference to one.
@@ -87,10 +95,12 @@ impl Loaded {
 }
 
 /// A handler never runs on into an instruction that has a trap.
-fn choose_handler(instrs: &[Instr], pc: usize, has_trap: impl Fn(usize) -> bool) -> Handler {
-    match (pc..instrs.len()).take(LONGEST_RUN).take_while(|&pc| !has_trap(pc)).count() {
-        0 => dispatch::trap,
-        length => dispatch::handler_for_run(&instrs[pc..][..length]),
+fn choose_handler(instrs: &[Instr], pc: usize, trap_at: impl Fn(usize) -> Option<Trap>) -> Handler {
+    let run = (pc..instrs.len()).take(LONGEST_RUN).take_while(|&pc| trap_at(pc).is_none());
+    match trap_at(pc) {
+        Some(Trap::Raise) => dispatch::trap,
+        Some(Trap::Count) => dispatch::count,
+        None => dispatch::handler_for_run(&instrs[pc..][..run.count()]),
     }
 }
 
@@ -193,7 +203,7 @@ impl CodeTable {
 }
 
 /// The item at `index`, which the list grows to hold.
-fn at<T: Default>(list: &mut Vec<T>, index: u32) -> &mut T {
+pub(crate) fn at<T: Default>(list: &mut Vec<T>, index: u32) -> &mut T {
     if list.len() <= index as usize {
         list.resize_with(index as usize + 1, T::default);
     }
@@ -228,11 +238,11 @@ impl Machine {
         let table = &mut self.code;
         let (index, first_id) = (table.loaded.len() as u32, table.owners.len() as u32);
         let cell = |(pc, &instr)| {
-            let handler = choose_handler(&code.instrs, pc, |_| false);
+            let handler = choose_handler(&code.instrs, pc, |_| None);
             UnsafeCell::new(Cell::new(handler, instr, first_id + pc as u32))
         };
         let cells = code.instrs.iter().enumerate().map(cell).collect();
-        let traps = vec![false.into(); code.instrs.len()].into();
+        let traps = vec![None.into(); code.instrs.len()].into();
         table.owners.extend(code.instrs.iter().map(|_| index));
         table.longest = table.longest.max(code.instrs.len());
         table.by_identity.insert(Rc::as_ptr(&code), index);

@@ -17,6 +17,7 @@ use std::path::{Path, PathBuf};
 const MOST_TARGETS: usize = 2_000;
 
 primitives! { TARGETS, call;
+    "std.monitor.Target.count"(target: Target, site: usize) { target.machine(call)?.count_at(site) }
     "std.monitor.epochOf"(target: Target) { target.machine(call)?.epoch() }
     "std.monitor.tagAt"(target: Target, index: usize) {
         *target.machine(call)?.matched().get(index).ok_or_else(|| Halt::fault(format!("there is no tag {index}")))?

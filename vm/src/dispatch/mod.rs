@@ -15,7 +15,7 @@
 //! - The code is well typed, which the checker sees to and the verifier does not: a word that is used
 //!   as a reference or a stack offset is one, and a call and its callee agree on how many words pass.
 //! - A call has checked that the callee's whole frame fits on the task's stack.
-//! - A cell's handler is the one [`handler_for`] or [`handler_for_run`] chose for it, or [`trap`].
+//! - A cell's handler is the one [`handler_for`] or [`handler_for_run`] chose for it, [`trap`] or [`count`].
 //! - A task's stack moves only in a step that loads the registers afresh, never under a primitive.
 //! - Whoever leaves the loop, or calls something that looks at the task, saves the registers first.
 
@@ -194,6 +194,18 @@ pub(crate) unsafe fn trap(
     machine: *mut Machine,
 ) -> Exit {
     Registers { ip, fp, fuel, depth, machine, last: 0 }.exit(Exit::Trap)
+}
+
+/// The handler of an armed instruction that seldom needs more than to be counted.
+pub(crate) unsafe fn count(
+    ip: *const Cell,
+    fp: *mut u64,
+    fuel: i64,
+    depth: u64,
+    machine: *mut Machine,
+) -> Exit {
+    let r = Registers { ip, fp, fuel, depth, machine, last: 0 };
+    r.call(r.machine().count_quietly(r.cell().id, depth).unwrap_or(trap))
 }
 
 impl Registers {

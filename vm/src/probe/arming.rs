@@ -9,6 +9,7 @@
 use super::charts::{DETOUR, Mark};
 use super::{Clause, Place};
 use crate::Machine;
+use crate::code::Trap;
 use cove_lang::ir::SiteKind;
 use cove_lang::source::SourceId;
 
@@ -61,8 +62,8 @@ impl Machine {
 
     fn arm_mark(&self, mark: &Mark) {
         let loaded = &self.code.loaded[mark.place.code as usize];
-        loaded.set_trap(mark.place.pc, true);
-        mark.from.inspect(|from| loaded.set_trap(from - loaded.first_id, true));
+        loaded.set_trap(mark.place.pc, Some(Trap::Raise));
+        mark.from.inspect(|from| loaded.set_trap(from - loaded.first_id, Some(Trap::Raise)));
     }
 
     /// After a change of version: opens the detours round inlined code that is out of date, closes
@@ -128,7 +129,7 @@ impl Machine {
             }
         }
         let (code, pc) = self.code.locate(id);
-        self.code.loaded[code as usize].set_trap(pc, false);
+        self.code.loaded[code as usize].set_trap(pc, None);
         self.probe.charts.charts[code as usize].armed &= !kinds;
         self.probe.masks.has_dormant |= in_other_task;
         self.probe.wake_below = self.probe.wake_below.max(wake_below);

@@ -1,14 +1,15 @@
 //! The short way through a trap, for an instruction whose one wanted event is wanted every time.
+//! Its own event may be [counted](super::counting) besides.
 //!
 //! A monitor that counts or profiles meets little else, so all that can be known of such an event is
 //! worked out once for each edition of the mask.
 
-use super::TICK;
 use super::charts::Mark;
 use super::slots::FixedSlots;
+use super::{Clause, TICK};
 use crate::Machine;
-use crate::code::cell_at;
-use crate::dispatch::Handler;
+use crate::code::{Trap, cell_at};
+use crate::dispatch::{self, Handler};
 use cove_lang::event::Event;
 
 /// By cell id, for as many cells as have had one.
@@ -20,7 +21,8 @@ pub(super) struct Certainties(Vec<Certain>);
 struct Certain {
     /// The edition of the mask that it holds for.
     edition: u64,
-    plain: Handler,
+    /// Runs the instruction, and counts it too if that is wanted.
+    next: Handler,
     ordinal: u64,
     /// Within its frame.
     depth: u32,
@@ -29,49 +31,66 @@ struct Certain {
 }
 
 impl Machine {
-    /// The mark of this `number` is the only one at the cell that the mask covers.
-    pub(super) fn note_if_certain(&mut self, id: u32, number: u32) {
-        let (charts, masks) = (&self.probe.charts, &self.probe.masks);
-        let mark = &charts.marks[number as usize];
-        let mut clauses = masks.covering(mark);
-        if let (Some(only), None) = (clauses.next(), clauses.next())
-            && only.is_unconditional()
-            && mark.always_happens()
-        {
-            let certain = Certain {
-                edition: masks.edition,
-                plain: charts.posts[id as usize].plain,
-                ordinal: mark.ordinal.into(),
-                depth: mark.depth.into(),
-                mark: number,
-                slots: charts.stop_at(number, 0, 0).fixed_slots(&[only.tag]),
-            };
-            let all = &mut self.probe.certainties.0;
-            // No edition is zero.
-            all.resize(all.len().max(id as usize + 1), Certain { edition: 0, ..certain });
-            all[id as usize] = certain;
+    /// Finds the short ways through an instruction that has no edge to note, and gives its trap.
+    pub(super) fn find_short_ways(&mut self, id: u32) -> Trap {
+        let post = &self.probe.charts.posts[id as usize];
+        let (covered, own, mut next) = (&post.covered[..], post.marks.end - 1, post.plain);
+        let is_counted = self.certain_clause(own).is_some_and(|it| it.counts != 0);
+        let others = &covered[..covered.len() - usize::from(is_counted)];
+        let (only, trap) = match *others {
+            [] if is_counted => (None, Trap::Count),
+            [only] => (Some(only), Trap::Raise),
+            _ => return Trap::Raise,
+        };
+        if is_counted {
+            self.probe.add_shortcut(id, own);
+            next = dispatch::count;
         }
+        only.inspect(|&mark| self.note_if_certain(id, mark, next));
+        trap
+    }
+
+    /// The clause that covers a mark, if there is just one, and it wants the event every time.
+    fn certain_clause(&self, number: u32) -> Option<&Clause> {
+        let mark = &self.probe.charts.marks[number as usize];
+        let mut clauses = self.probe.masks.covering(mark);
+        let only = clauses.next().filter(|_| clauses.next().is_none())?;
+        (only.is_unconditional() && mark.always_happens()).then_some(only)
+    }
+
+    fn note_if_certain(&mut self, id: u32, mark: u32, next: Handler) {
+        let Some(clause) = self.certain_clause(mark).filter(|it| it.counts == 0) else { return };
+        let Mark { ordinal, depth, .. } = self.probe.charts.marks[mark as usize];
+        let certain = Certain {
+            edition: self.probe.masks.edition,
+            next,
+            ordinal: ordinal.into(),
+            depth: depth.into(),
+            mark,
+            slots: self.probe.charts.stop_at(mark, 0, 0).fixed_slots(&[clause.tag]),
+        };
+        let all = &mut self.probe.certainties.0;
+        // No edition is zero.
+        all.resize(all.len().max(id as usize + 1), Certain { edition: 0, ..certain });
+        all[id as usize] = certain;
     }
 
     /// Delivers the certain event of the current instruction, unless it has none or that is over
-    /// already. Gives the instruction's own handler, and the edition of the mask that wanted no more.
+    /// already. Gives the handler that comes next, and the edition of the mask that wanted no more.
     #[inline(always)]
     pub(super) fn deliver_certain(&mut self) -> Option<(Handler, u64)> {
         let (probe, tasks) = (&self.probe, &self.state.tasks);
         let certain = probe.certainties.0.get(cell_at(tasks.current.ip).id as usize)?;
-        let Certain { edition, plain, ordinal, depth, mark, ref slots } = *certain;
+        let Certain { edition, next, ordinal, depth, mark, ref slots } = *certain;
         let moment = tasks.clock() << TICK | ordinal;
-        if edition != probe.masks.edition
-            || moment <= probe.moment()
-            || probe.is_evaluating | probe.is_displaced
-        {
+        if !probe.is_as_surveyed(edition) || moment <= probe.moment() {
             return None;
         }
         let depth = u64::from(depth) + tasks.current.depth;
         self.fill_slots(moment, depth, true, slots);
         self.probe.set_stop_at(mark, moment, depth);
         self.stand_still();
-        Some((plain, edition))
+        Some((next, edition))
     }
 }
 

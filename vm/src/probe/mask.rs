@@ -37,6 +37,8 @@ pub(crate) struct Clause {
     skips_library: u64,
     /// Each site gives its first event only.
     once: u64,
+    /// See [`super::counting`].
+    pub(super) counts: u64,
     pub(super) tag: i64,
 }
 
@@ -50,7 +52,7 @@ impl Clause {
 
     fn everything_from(moment: u64) -> Clause {
         let mut words = [!0; Clause::WORDS];
-        words[Clause::WORDS - 4..].copy_from_slice(&[moment, 0, 0, 0]);
+        words[Clause::WORDS - 5..].copy_from_slice(&[moment, 0, 0, 0, 0]);
         Clause::from_words(&words)[0]
     }
 
@@ -239,7 +241,7 @@ impl Machine {
     #[inline(always)]
     pub(super) fn is_wanted(&mut self, stop: &Stop, mark: Option<u32>) -> bool {
         self.probe.masks.matched.clear();
-        let task = self.state.tasks.current.number as i64;
+        let (task, mut is_news) = (self.state.tasks.current.number as i64, None);
         for index in 0..self.probe.masks.requested {
             let clause = &self.probe.masks.clauses[index];
             let is_wanted = clause.kinds & stop.event.bit() != 0
@@ -248,8 +250,11 @@ impl Machine {
                 && (clause.depth < 0 || clause.depth == stop.depth as i64)
                 && clause.moment <= stop.moment as i64
                 && (clause.low < 0 && clause.serial < 0 || self.concerns(clause, stop));
-            let (tag, once) = (clause.tag, clause.once != 0);
-            if is_wanted && !(once && mark.is_some_and(|mark| self.probe.charts.spend(mark))) {
+            let (tag, once, counts) = (clause.tag, clause.once != 0, clause.counts != 0);
+            if is_wanted
+                && !(once && mark.is_some_and(|mark| self.probe.charts.spend(mark)))
+                && (!counts || *is_news.get_or_insert_with(|| self.probe.count(stop)))
+            {
                 self.probe.masks.matched.push(tag);
             }
         }

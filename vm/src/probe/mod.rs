@@ -12,6 +12,7 @@
 mod arming;
 mod certain;
 mod charts;
+mod counting;
 mod edit;
 mod entry;
 mod evaluate;
@@ -59,6 +60,9 @@ pub(crate) struct Probe {
     last_errand: (Errand, *mut Machine),
     charts: charts::Charts,
     certainties: certain::Certainties,
+    counts: counting::Counts,
+    /// Whether the last stop may have been in another task.
+    pub has_switched: bool,
     mirrors: mirror::Mirrors,
     last: stop::LastStop,
     /// Whether the machine still stands at the last stop.
@@ -83,6 +87,12 @@ impl Probe {
         self.move_on();
         self.forget_last_errand();
         (self.is_displaced, self.is_stopped) = (true, false);
+    }
+
+    /// Whether what was worked out for this edition of the mask is all that a trap need know.
+    #[inline(always)]
+    fn is_as_surveyed(&self, edition: u64) -> bool {
+        edition == self.masks.edition && !(self.is_evaluating | self.is_displaced)
     }
 
     pub fn forget_last_errand(&mut self) {
@@ -216,6 +226,7 @@ impl Machine {
     #[inline(always)]
     fn describe(&mut self, stop: Stop) {
         self.probe.set_stop(stop);
+        self.probe.has_switched = false;
         let fixed = stop.fixed_slots(&self.probe.masks.matched);
         self.fill_slots(stop.moment, stop.depth, self.state.tasks.current.is_running(), &fixed);
     }

@@ -84,6 +84,7 @@ impl Default for LastStop {
 
 impl Charts {
     /// The event at a mark that needs nothing worked out as the program runs.
+    #[inline(always)]
     pub fn stop_at(&self, mark: u32, moment: u64, depth: u64) -> Stop {
         let Mark { event, place, site, amount, .. } = self.marks[mark as usize];
         Stop { event, moment, amount: amount.into(), place, depth, site, site_id: 2 * mark }
@@ -103,7 +104,7 @@ impl Charts {
 
 impl Probe {
     /// The last event that was delivered.
-    #[inline]
+    #[inline(always)]
     pub fn stop(&self) -> Stop {
         let LastStop { moment, depth, mark, whole } = self.last;
         if mark == NO_MARK { whole } else { self.charts.stop_at(mark, moment, depth) }

@@ -5,7 +5,7 @@
 use super::charts::{Charts, DETOUR, Mark};
 use super::{Clause, Stop, TICK};
 use crate::Machine;
-use crate::code::cell_at;
+use crate::code::{Trap, cell_at};
 use crate::dispatch::Handler;
 use crate::tasks::Edge;
 use cove_lang::event::Event;
@@ -17,10 +17,10 @@ impl Machine {
     #[inline(always)]
     pub(crate) fn trap(&mut self) -> Option<Handler> {
         match self.deliver_certain() {
-            Some((plain, edition))
+            Some((next, edition))
                 if self.probe.masks.edition == edition && !self.probe.is_displaced =>
             {
-                return Some(plain);
+                return Some(next);
             }
             Some(_) => std::hint::cold_path(),
             // An evaluation runs on top of another trap, which has yet to learn that it was displaced.
@@ -133,10 +133,9 @@ impl Machine {
         let mut all = post.marks.clone().chain(post.feeds.iter().copied());
         post.is_needed = all.any(|number| covering(number).any(Clause::is_unconditional));
         post.surveyed = masks.edition;
-        if let ([only], false) = (&post.covered[..], is_fed) {
-            let only = *only;
-            self.note_if_certain(id, only);
-        }
+        let trap = if is_fed { Trap::Raise } else { self.find_short_ways(id) };
+        let (code, pc) = self.code.locate(id);
+        self.code.loaded[code as usize].set_trap(pc, Some(trap));
     }
 
     /// Sends the current task to the real call that stands by for an inlined one.

@@ -106,6 +106,7 @@ impl Machine {
         if !matches!(other.phase, Phase::Ended(_)) || other.number == tasks.main {
             tasks.set_aside(other);
         }
+        self.probe.has_switched = true;
         self.announce(Event::Switch, 0);
     }
 

@@ -1,0 +1,82 @@
+//! Counted events: those that a clause wants added up by site, and delivered only when they are news.
+//!
+//! One is news if it is the first at its site, or is in another call than the last stop. So a watcher
+//! knows of every site, and of which call each instruction ran in, at a few events for each call.
+
+use super::Probe;
+use super::stop::{NO_SITE_ID, Stop};
+use crate::Machine;
+use crate::dispatch::Handler;
+
+#[derive(Default)]
+pub(super) struct Counts {
+    by_site: Vec<u64>,
+    /// By cell id, for as many cells as have had one.
+    shortcuts: Vec<Shortcut>,
+}
+
+/// For an instruction whose own event is counted every time, and is its last.
+#[derive(Clone, Copy)]
+struct Shortcut {
+    /// The edition of the mask that it holds for.
+    edition: u64,
+    plain: Handler,
+    site_id: u32,
+    routine: u32,
+    /// Within its frame.
+    depth: u64,
+}
+
+impl Probe {
+    /// Counts an event, and tells whether it is news.
+    pub(super) fn count(&mut self, stop: &Stop) -> bool {
+        if stop.site_id == NO_SITE_ID {
+            return true;
+        }
+        let count = crate::code::at(&mut self.counts.by_site, stop.site_id);
+        *count += 1;
+        *count == 1 || !self.is_in_last_call(stop.place.routine, stop.depth)
+    }
+
+    #[inline(always)]
+    fn is_in_last_call(&self, routine: u32, depth: u64) -> bool {
+        let last = self.stop();
+        !self.has_switched && (last.place.routine, last.depth) == (routine, depth)
+    }
+
+    pub(super) fn add_shortcut(&mut self, id: u32, mark: u32) {
+        let Stop { site_id, place, .. } = self.charts.stop_at(mark, 0, 0);
+        let shortcut = Shortcut {
+            edition: self.masks.edition,
+            plain: self.charts.posts[id as usize].plain,
+            site_id,
+            routine: place.routine,
+            depth: self.charts.marks[mark as usize].depth.into(),
+        };
+        let all = &mut self.counts.shortcuts;
+        // No edition is zero.
+        all.resize(all.len().max(id as usize + 1), Shortcut { edition: 0, ..shortcut });
+        all[id as usize] = shortcut;
+    }
+}
+
+impl Machine {
+    /// How many events have been counted at a site.
+    pub fn count_at(&self, site_id: usize) -> u64 {
+        self.probe.counts.by_site.get(site_id).copied().unwrap_or(0)
+    }
+
+    /// Counts the instruction with this id and gives its own handler, unless there is more to do.
+    #[inline(always)]
+    pub(crate) fn count_quietly(&mut self, id: u32, depth: u64) -> Option<Handler> {
+        let probe = &mut self.probe;
+        let shortcut = *probe.counts.shortcuts.get(id as usize)?;
+        let is_quiet = probe.is_as_surveyed(shortcut.edition)
+            && probe.is_in_last_call(shortcut.routine, depth + shortcut.depth);
+        let count = probe.counts.by_site.get_mut(shortcut.site_id as usize)?;
+        (is_quiet && *count > 0).then(|| {
+            *count += 1;
+            shortcut.plain
+        })
+    }
+}
