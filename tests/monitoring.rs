@@ -168,13 +168,13 @@ fn the_report_is_written_however_the_program_ends() {
 }
 
 /// Sends Ctrl-C after the first line of standard error, which must come well before the deadline.
-/// Gives the rest.
+/// It is sent twice, as `timeout` does. Gives the rest.
 fn interrupt(project: &Project, monitor: &str) -> String {
     let mut run = command(project.root(), &["monitor", monitor, "main.cove", "--deadline", "1m"]);
     let mut child = run.stderr(Stdio::piped()).spawn().unwrap();
     let (mut stderr, mut rest) = (BufReader::new(child.stderr.take().unwrap()), String::new());
     stderr.read_line(&mut String::new()).unwrap();
-    let kill = format!("kill -INT {}", child.id());
+    let kill = format!("kill -INT {0} && kill -INT {0} || true", child.id());
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     stderr.read_to_string(&mut rest).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130), "{rest}");

@@ -53,7 +53,7 @@ pub struct Run {
     /// Report times, instructions, host calls and memory on standard error
     #[arg(long)]
     pub stats: bool,
-    /// Report instruction counts by function, line and opcode on standard error
+    /// Report instruction counts by function, line, opcode and instruction on standard error
     #[arg(long)]
     pub profile: bool,
     /// Rows in each table of the profile [default: 40]

@@ -1,6 +1,7 @@
 //! What all the commands that run a program share: from a target and options to a started machine.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use cove_stdlib::Plan;
 use cove_stdlib::hosts::Config;
@@ -9,6 +10,9 @@ use cove_vm::{Interrupt, Options, Runtime};
 
 use crate::args::{Engine, Launch};
 use crate::terminal::INTERRUPTED;
+
+/// Signals this close together are one. `timeout` sends its own to the process, and to its group.
+const ECHO: Duration = Duration::from_millis(250);
 
 /// A program that has been read and checked.
 pub struct Loaded {
@@ -83,9 +87,16 @@ impl Launch {
 /// they are writing to a pipe that nobody reads, that one ends the process.
 pub fn catch_interrupts(runtime: &Runtime) -> Result<(), Error> {
     let interrupt = runtime.interrupt.clone();
-    on_interrupt(move || match interrupt.peek(Interrupt::STOP) {
-        0 => interrupt.raise(Interrupt::STOP),
-        _ => std::process::exit(INTERRUPTED),
+    let mut last: Option<Instant> = None;
+    on_interrupt(move || {
+        if last.is_some_and(|last| last.elapsed() < ECHO) {
+            return;
+        }
+        last = Some(Instant::now());
+        match interrupt.peek(Interrupt::STOP) {
+            0 => interrupt.raise(Interrupt::STOP),
+            _ => std::process::exit(INTERRUPTED),
+        }
     })
 }
 

@@ -200,7 +200,7 @@ impl Machine {
         self.rest();
         (self.host, self.state) = (host, State::new(&self.runtime, self.options));
         self.probe.moved();
-        self.probe.set_stop(Default::default());
+        self.probe.start_again();
         self.heap.collect(&self.layouts, |_| {});
         self.heap.set_counts(Default::default());
         self.history.is_resting = false;

@@ -1,7 +1,8 @@
 //! Counted events: those that a clause wants added up by site, and delivered only when they are news.
 //!
-//! One is news if it is the first at its site, or is in another call than the last stop. So a watcher
-//! knows of every site, and of which call each instruction ran in, at a few events for each call.
+//! One is news if it is the first at its site, or may be in another task, function or depth than the
+//! last stop. So a watcher knows of every site, and of where each instruction ran, at a few events
+//! for each call.
 
 use super::Probe;
 use super::stop::{NO_SITE_ID, Stop};
@@ -35,11 +36,11 @@ impl Probe {
         }
         let count = crate::code::at(&mut self.counts.by_site, stop.site_id);
         *count += 1;
-        *count == 1 || !self.is_in_last_call(stop.place.routine, stop.depth)
+        *count == 1 || !self.is_where_it_stopped(stop.place.routine, stop.depth)
     }
 
     #[inline(always)]
-    fn is_in_last_call(&self, routine: u32, depth: u64) -> bool {
+    fn is_where_it_stopped(&self, routine: u32, depth: u64) -> bool {
         let last = self.stop();
         !self.has_switched && (last.place.routine, last.depth) == (routine, depth)
     }
@@ -72,7 +73,7 @@ impl Machine {
         let probe = &mut self.probe;
         let shortcut = *probe.counts.shortcuts.get(id as usize)?;
         let is_quiet = probe.is_as_surveyed(shortcut.edition)
-            && probe.is_in_last_call(shortcut.routine, depth + shortcut.depth);
+            && probe.is_where_it_stopped(shortcut.routine, depth + shortcut.depth);
         let count = probe.counts.by_site.get_mut(shortcut.site_id as usize)?;
         (is_quiet && *count > 0).then(|| {
             *count += 1;

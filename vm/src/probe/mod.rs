@@ -61,7 +61,7 @@ pub(crate) struct Probe {
     charts: charts::Charts,
     certainties: certain::Certainties,
     counts: counting::Counts,
-    /// Whether the last stop may have been in another task.
+    /// Whether the task has changed since the last stop was delivered, or has been put elsewhere.
     pub has_switched: bool,
     mirrors: mirror::Mirrors,
     last: stop::LastStop,
@@ -86,7 +86,13 @@ impl Probe {
     pub fn moved(&mut self) {
         self.move_on();
         self.forget_last_errand();
-        (self.is_displaced, self.is_stopped) = (true, false);
+        (self.is_displaced, self.has_switched, self.is_stopped) = (true, true, false);
+    }
+
+    /// The run is to start from nothing.
+    pub fn start_again(&mut self) {
+        self.set_stop(Stop::default());
+        self.counts = Default::default();
     }
 
     /// Whether what was worked out for this edition of the mask is all that a trap need know.
