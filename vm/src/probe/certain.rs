@@ -10,7 +10,6 @@ use super::{Clause, TICK};
 use crate::Machine;
 use crate::code::{Trap, cell_at};
 use crate::dispatch::{self, Handler};
-use cove_lang::event::Event;
 
 /// By cell id, for as many cells as have had one.
 #[derive(Default)]
@@ -55,7 +54,7 @@ impl Machine {
         let mark = &self.probe.charts.marks[number as usize];
         let mut clauses = self.probe.masks.covering(mark);
         let only = clauses.next().filter(|_| clauses.next().is_none())?;
-        (only.is_unconditional() && mark.always_happens()).then_some(only)
+        (only.is_unconditional() && mark.from.is_none() && mark.is_self_contained()).then_some(only)
     }
 
     fn note_if_certain(&mut self, id: u32, mark: u32, next: Handler) {
@@ -91,12 +90,5 @@ impl Machine {
         self.probe.set_stop_at(mark, moment, depth);
         self.stand_still();
         Some((next, edition))
-    }
-}
-
-impl Mark {
-    /// Whenever its instruction runs, and at its own place.
-    fn always_happens(&self) -> bool {
-        self.from.is_none() && !self.is_hidden && self.event != Event::ErrMade
     }
 }

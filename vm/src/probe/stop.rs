@@ -1,7 +1,7 @@
 //! Stops: an event that has happened, and the record of the last one.
 
 use super::Probe;
-use super::charts::{Charts, Mark};
+use super::charts::{Charts, DETOUR, Mark};
 use cove_lang::event::Event;
 use cove_lang::source::{SourceId, Span};
 
@@ -15,7 +15,7 @@ pub(crate) struct Stop {
     pub(super) depth: u64,
     /// An index into the sites of the code at `place`.
     pub(super) site: Option<u32>,
-    /// See [`Charts::site_id`].
+    /// Even for a mark that reports its own place, and odd for one that blames a caller.
     pub(super) site_id: u32,
 }
 
@@ -82,21 +82,24 @@ impl Default for LastStop {
     }
 }
 
+impl Mark {
+    /// Whether [`Charts::stop_at`] tells all of its event.
+    #[inline(always)]
+    pub fn is_self_contained(&self) -> bool {
+        !self.is_hidden && self.bit & (DETOUR | Event::Allocation.bit() | Event::ErrMade.bit()) == 0
+    }
+}
+
 impl Charts {
-    /// The event at a mark that needs nothing worked out as the program runs.
+    /// What is known of the event at a mark without looking at the run.
     #[inline(always)]
     pub fn stop_at(&self, mark: u32, moment: u64, depth: u64) -> Stop {
         let Mark { event, place, site, amount, .. } = self.marks[mark as usize];
         Stop { event, moment, amount: amount.into(), place, depth, site, site_id: 2 * mark }
     }
 
-    /// A small number for a mark together with the place that it reports. That is its own, unless
-    /// it is hidden, and blames a caller.
-    #[inline(always)]
-    pub fn site_id(&mut self, mark: u32, place: &Place) -> u32 {
-        if !self.marks[mark as usize].is_hidden {
-            return 2 * mark;
-        }
+    /// The site id of a hidden mark, when it is blamed on the caller at `place`.
+    pub fn blame(&mut self, mark: u32, place: &Place) -> u32 {
         let next = 2 * self.blames.len() as u32 + 1;
         *self.blames.entry((mark, place.code, place.pc)).or_insert(next)
     }

@@ -3,7 +3,7 @@
 //! An event on an edge has both ends armed: the first notes the way taken, and the second raises it.
 
 use super::charts::{Charts, DETOUR, Mark};
-use super::{Clause, Stop, TICK};
+use super::{Clause, TICK};
 use crate::Machine;
 use crate::code::{Trap, cell_at};
 use crate::dispatch::Handler;
@@ -68,24 +68,45 @@ impl Machine {
             return false;
         }
         let depth = tasks.current.depth + u64::from(mark.depth);
-        let (event, site, mut amount) = (mark.event, mark.site, mark.amount.into());
-        if let (DETOUR, Some(site)) = (mark.bit, site) {
+        if !mark.is_self_contained() || moment >= self.probe.masks.next_change {
+            return self.raise_with_details(number, moment, depth);
+        }
+        let is_wanted =
+            self.is_wanted(&self.probe.charts.stop_at(number, moment, depth), Some(number));
+        if is_wanted {
+            // From the mark again: to copy the stop that has just been built would stall.
+            let stop = self.probe.charts.stop_at(number, moment, depth);
+            self.probe.has_switched = false;
+            self.fill_slots(moment, depth, true, &stop.fixed_slots(&self.probe.masks.matched));
+            self.probe.set_stop_at(number, moment, depth);
+            self.stand_still();
+        }
+        is_wanted
+    }
+
+    /// The same, where some of the event has to be worked out from the run.
+    #[inline(never)]
+    fn raise_with_details(&mut self, number: u32, moment: u64, depth: u64) -> bool {
+        let mark = &self.probe.charts.marks[number as usize];
+        let mut stop = self.probe.charts.stop_at(number, moment, depth);
+        if let (DETOUR, Some(site)) = (mark.bit, mark.site) {
             self.take_detour(mark.place.code, site);
             self.probe.is_displaced = true;
             return true;
         }
-        if event == Event::Allocation {
-            amount = self.tally().words - self.state.tasks.current.edge.words_before;
-            if amount == 0 {
+        if stop.event == Event::Allocation {
+            stop.amount = self.tally().words - self.state.tasks.current.edge.words_before;
+            if stop.amount == 0 {
                 return false;
             }
-        } else if event == Event::ErrMade && self.is_success_at(site) {
+        } else if stop.event == Event::ErrMade && self.is_success_at(stop.site) {
             return false;
         }
-        let (place, depth) =
-            if mark.is_hidden { self.place_of_top_frame() } else { (mark.place, depth) };
-        let site_id = self.probe.charts.site_id(number, &place);
-        self.offer(Stop { event, moment, amount, place, depth, site, site_id }, Some(number))
+        if mark.is_hidden {
+            (stop.place, stop.depth) = self.place_of_top_frame();
+            stop.site_id = self.probe.charts.blame(number, &stop.place);
+        }
+        self.offer(stop, Some(number))
     }
 
     /// Whether the task has come by the mark's edge, if it is on one.
