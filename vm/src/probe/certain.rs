@@ -6,20 +6,15 @@
 
 use super::charts::Mark;
 use super::slots::FixedSlots;
+use super::surveyed::Entry;
 use super::{Clause, TICK};
 use crate::Machine;
 use crate::code::{Trap, cell_at};
 use crate::dispatch::{self, Handler};
 
-/// By cell id, for as many cells as have had one.
-#[derive(Default)]
-pub(super) struct Certainties(Vec<Certain>);
-
 #[derive(Clone, Copy)]
-#[repr(C, align(128))]
-struct Certain {
-    /// The edition of the mask that it holds for.
-    edition: u64,
+#[repr(C)]
+pub(super) struct Certain {
     /// Runs the instruction, and counts it too if that is wanted.
     next: Handler,
     ordinal: u64,
@@ -61,17 +56,13 @@ impl Machine {
         let Some(clause) = self.certain_clause(mark).filter(|it| it.counts == 0) else { return };
         let Mark { ordinal, depth, .. } = self.probe.charts.marks[mark as usize];
         let certain = Certain {
-            edition: self.probe.masks.edition,
             next,
             ordinal: ordinal.into(),
             depth: depth.into(),
             mark,
             slots: self.probe.charts.stop_at(mark, 0, 0).fixed_slots(&[clause.tag]),
         };
-        let all = &mut self.probe.certainties.0;
-        // No edition is zero.
-        all.resize(all.len().max(id as usize + 1), Certain { edition: 0, ..certain });
-        all[id as usize] = certain;
+        self.probe.certainties.set(id, self.probe.masks.edition, certain);
     }
 
     /// Delivers the certain event of the current instruction, unless it has none or that is over
@@ -79,8 +70,9 @@ impl Machine {
     #[inline(always)]
     pub(super) fn deliver_certain(&mut self) -> Option<(Handler, u64)> {
         let (probe, tasks) = (&self.probe, &self.state.tasks);
-        let certain = probe.certainties.0.get(cell_at(tasks.current.ip).id as usize)?;
-        let Certain { edition, next, ordinal, depth, mark, ref slots } = *certain;
+        let Entry { edition, ref finding } =
+            *probe.certainties.get(cell_at(tasks.current.ip).id)?;
+        let Certain { next, ordinal, depth, mark, ref slots } = *finding;
         let moment = tasks.clock() << TICK | ordinal;
         if !probe.is_as_surveyed(edition) || moment <= probe.moment() {
             return None;

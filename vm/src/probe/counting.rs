@@ -6,21 +6,19 @@
 
 use super::Probe;
 use super::stop::{NO_SITE_ID, Stop};
+use super::surveyed::{Entry, Surveyed};
 use crate::Machine;
 use crate::dispatch::Handler;
 
 #[derive(Default)]
 pub(super) struct Counts {
     by_site: Vec<u64>,
-    /// By cell id, for as many cells as have had one.
-    shortcuts: Vec<Shortcut>,
+    shortcuts: Surveyed<Shortcut>,
 }
 
 /// For an instruction whose own event is counted every time, and is its last.
 #[derive(Clone, Copy)]
 struct Shortcut {
-    /// The edition of the mask that it holds for.
-    edition: u64,
     plain: Handler,
     site_id: u32,
     routine: u32,
@@ -48,16 +46,12 @@ impl Probe {
     pub(super) fn add_shortcut(&mut self, id: u32, mark: u32) {
         let Stop { site_id, place, .. } = self.charts.stop_at(mark, 0, 0);
         let shortcut = Shortcut {
-            edition: self.masks.edition,
             plain: self.charts.posts[id as usize].plain,
             site_id,
             routine: place.routine,
             depth: self.charts.marks[mark as usize].depth.into(),
         };
-        let all = &mut self.counts.shortcuts;
-        // No edition is zero.
-        all.resize(all.len().max(id as usize + 1), Shortcut { edition: 0, ..shortcut });
-        all[id as usize] = shortcut;
+        self.counts.shortcuts.set(id, self.masks.edition, shortcut);
     }
 }
 
@@ -71,8 +65,8 @@ impl Machine {
     #[inline(always)]
     pub(crate) fn count_quietly(&mut self, id: u32, depth: u64) -> Option<Handler> {
         let probe = &mut self.probe;
-        let shortcut = *probe.counts.shortcuts.get(id as usize)?;
-        let is_quiet = probe.is_as_surveyed(shortcut.edition)
+        let Entry { edition, finding: shortcut } = *probe.counts.shortcuts.get(id)?;
+        let is_quiet = probe.is_as_surveyed(edition)
             && probe.is_where_it_stopped(shortcut.routine, depth + shortcut.depth);
         let count = probe.counts.by_site.get_mut(shortcut.site_id as usize)?;
         (is_quiet && *count > 0).then(|| {

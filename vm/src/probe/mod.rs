@@ -22,6 +22,7 @@ mod mask;
 mod mirror;
 mod slots;
 mod stop;
+mod surveyed;
 mod traps;
 
 pub use evaluate::{Effects, Variable};
@@ -59,7 +60,7 @@ pub(crate) struct Probe {
     /// would make the same errand mean something else.
     last_errand: (Errand, *mut Machine),
     charts: charts::Charts,
-    certainties: certain::Certainties,
+    certainties: surveyed::Surveyed<certain::Certain>,
     counts: counting::Counts,
     /// Whether the task has changed since the last stop was delivered, or has been put elsewhere.
     pub has_switched: bool,
