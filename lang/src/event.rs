@@ -38,7 +38,7 @@ events! {
         Pause "The run was asked to stop, by Ctrl-C or an editor, or reached a chosen moment.";
     }
     evaluation {
-        Statement "A statement is about to run.";
+        Statement "A statement is about to run. `amount()` is 1 if its call has run nothing yet.";
         Call "A function has been entered, and has run nothing yet.";
         Return "A function is about to leave. The value is its result, unless it is being unwound.";
         Resume "Control is back in the caller, at its call. The value is the result.";

@@ -184,11 +184,16 @@ pub enum BinaryOp {
 }
 
 impl Body {
+    /// What the function, each of its defaults and each of its lambdas runs.
+    pub fn roots(&self) -> impl Iterator<Item = (Option<LambdaId>, Part<'_>)> {
+        let defaults = self.defaults.iter().flatten().map(Part::Expr);
+        let own = defaults.chain([Part::Block(&self.block)]).map(|root| (None, root));
+        own.chain(self.lambdas.iter().map(|(id, lambda)| (Some(id), Part::Block(&lambda.block))))
+    }
+
     /// Visits every expression, those of defaults and of lambdas included.
     pub fn each_expr<'a>(&'a self, mut visit: impl FnMut(&'a Expr)) {
-        let lambdas = self.lambdas.iter().map(|(_, lambda)| &lambda.block);
-        let blocks = std::iter::once(&self.block).chain(lambdas).map(Part::Block);
-        for root in self.defaults.iter().flatten().map(Part::Expr).chain(blocks) {
+        for (_, root) in self.roots() {
             root.walk(&mut |part| {
                 if let Part::Expr(expr) = part {
                     visit(expr)
@@ -263,6 +268,22 @@ impl Expr {
 }
 
 impl<'a> Part<'a> {
+    /// For a root, the span and the value of each statement in it, outermost first. A default
+    /// argument is a statement itself.
+    pub fn statements(self) -> Vec<(Span, &'a Expr)> {
+        let mut all = Vec::new();
+        if let Part::Expr(default) = self {
+            all.push((default.span, default));
+        }
+        self.walk(&mut |part| {
+            if let Part::Block(block) = part {
+                all.extend(block.statements.iter().map(|it| (it.span, &it.value)));
+            }
+        });
+        all.retain(|(span, _)| span.start < span.end);
+        all
+    }
+
     /// Visits this part and everything inside it, outermost first.
     pub fn walk(self, visit: &mut impl FnMut(Part<'a>)) {
         visit(self);

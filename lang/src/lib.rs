@@ -33,7 +33,7 @@ pub use edit::{Edit, Entered};
 pub use library::{Library, LibraryFile};
 pub use package::{ModuleSources, PackageSources};
 pub use program::Program;
-pub use query::{Description, StatementPlace};
+pub use query::{CallKind, CallPlace, Description, StatementPlace};
 
 /// An identifier, cheap to copy around.
 pub type Name = std::rc::Rc<str>;

@@ -1,7 +1,8 @@
 //! What tools ask about a program: where it can stop, what completes a name, and what a name is.
 
-use crate::defs::{FunctionId, ModuleId, TraitId, TypeDefId, TypeShape, Version};
-use crate::hir::{LambdaId, Part};
+use crate::defs::{FunctionId, ModuleId, Owner, TraitId, TypeDefId, TypeShape, Version};
+use crate::hir::{Callee, Expr, ExprKind, LambdaId, Part};
+use crate::ir::{Routine, RoutineId, Visibility};
 use crate::naming::angled;
 use crate::resolve::{Item, Qualifier};
 use crate::source::Span;
@@ -15,6 +16,25 @@ pub struct StatementPlace {
     pub span: Span,
     /// The innermost closure around it.
     pub lambda: Option<LambdaId>,
+}
+
+/// One call that a statement makes.
+pub struct CallPlace {
+    /// That of the function or, if a value is called, its text.
+    pub name: String,
+    pub span: Span,
+    pub kind: CallKind,
+    /// Whether it lies in one of the statement's blocks.
+    pub is_nested: bool,
+}
+
+/// As `std.monitor.CallKind`, which documents the cases.
+#[derive(Clone, Copy)]
+pub enum CallKind {
+    Own,
+    Indirect,
+    Library,
+    Builtin,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,24 +53,69 @@ enum Named {
 }
 
 impl Program {
-    /// The statements of a function as it was at `version`, those of its closures included, in
-    /// source order. A loop is one of them, and each of its tests is a stop there.
+    /// The statements of a function as it was at `version`, those of its closures and defaults
+    /// included, in source order. A loop is one of them, and each of its tests is a stop there.
     pub fn statements_at(&mut self, function: FunctionId, version: Version) -> Vec<StatementPlace> {
         let Ok(body) = self.body(function, version) else { return Vec::new() };
-        let lambdas = body.lambdas.iter().map(|(id, lambda)| (Some(id), &lambda.block));
         let mut places = Vec::new();
-        for (lambda, root) in std::iter::once((None, &body.block)).chain(lambdas) {
-            Part::Block(root).walk(&mut |part| {
-                let Part::Block(block) = part else { return };
-                let spans =
-                    block.statements.iter().map(|it| it.span).filter(|span| span.start < span.end);
-                places.extend(
-                    spans.map(|span| StatementPlace { span: self.current_span(span), lambda }),
-                );
-            });
+        for (lambda, root) in body.roots() {
+            places.extend(
+                root.statements()
+                    .into_iter()
+                    .map(|(span, _)| StatementPlace { span: self.current_span(span), lambda }),
+            );
         }
         places.sort_by_key(|place| place.span);
         places
+    }
+
+    /// The innermost statement of `routine` around `span`, and its calls in the order of their making.
+    pub fn calls_around(
+        &mut self,
+        routine: RoutineId,
+        version: Version,
+        span: Span,
+    ) -> Option<(Span, Vec<CallPlace>)> {
+        let Routine { function, lambda, .. } = self.lowered.routines[routine];
+        let body = self.body(function, version).ok()?;
+        let roots = body.roots().filter(|(id, _)| *id == lambda.map(|(_, id)| id));
+        let statements = roots.flat_map(|(_, root)| root.statements());
+        let current = statements.map(|(span, value)| (self.current_span(span), value));
+        let (statement, value) = current.filter(|(it, _)| it.contains(span)).last()?;
+        let mut calls = Vec::new();
+        self.gather_calls(value, false, &mut calls);
+        Some((statement, calls))
+    }
+
+    fn gather_calls(&self, expr: &Expr, is_nested: bool, calls: &mut Vec<CallPlace>) {
+        expr.parts(&mut |part| match part {
+            Part::Expr(inner) => self.gather_calls(inner, is_nested, calls),
+            Part::Block(block) => block.values().for_each(|it| self.gather_calls(it, true, calls)),
+        });
+        let (name, kind) = match &expr.kind {
+            ExprKind::Call(Callee::Value(value), _) => {
+                (self.sources.text(value.span).to_string(), CallKind::Indirect)
+            }
+            &ExprKind::Call(Callee::Function(id, _), _) => {
+                let kind = match (self.defs.functions[id].owner, self.visibility(id)) {
+                    (Owner::Trait(_), _) => CallKind::Indirect,
+                    (_, Visibility::User) => CallKind::Own,
+                    (_, Visibility::Library) => CallKind::Library,
+                    (_, Visibility::Hidden) => CallKind::Builtin,
+                };
+                (self.function_name(id), kind)
+            }
+            _ => return,
+        };
+        calls.push(CallPlace { name, span: self.current_span(expr.span), kind, is_nested });
+    }
+
+    /// The trait's method that a function implements, if any.
+    pub fn implemented_method(&self, function: FunctionId) -> Option<FunctionId> {
+        let Owner::Type(ty) = self.defs.functions[function].owner else { return None };
+        let traits = self.defs.types[ty].conforms.iter();
+        let mut methods = traits.flat_map(|&id| &self.defs.traits[id].methods).copied();
+        methods.find(|&method| self.defs.implementation(ty, method) == Some(function))
     }
 
     /// The fields and methods of a value, as a debugger in `module` can use them, by name.

@@ -310,36 +310,53 @@ impl Builder<'_> {
         }
         let start = start.unwrap_or_else(|| self.reserve(1) + 1);
         let row = Srcs { start, len: self.top.saturating_sub(start) };
-        if let Some(callee) = callee.filter(|_| args.iter().any(|arg| matches!(arg, Arg::Default)))
-        {
-            self.defaults(callee, args, &places);
+        for (index, (arg, place)) in args.iter().zip(&places).enumerate() {
+            if let (Arg::Default, Some(callee), Home::Slot(slot)) = (arg, callee, place.home) {
+                let out = self.value_at(slot, place.ty);
+                self.default(callee, &places[..index], out);
+            }
         }
         Arguments { places, row, addresses }
     }
 
-    /// Evaluates the defaults that a call needs, in the callee's context but as part of the call.
-    fn defaults(&mut self, callee: InstanceId, args: &[Arg], places: &[Place]) {
+    /// Evaluates one default that a call needs, as if it were an inlined function of the parameters
+    /// before it. Only a default of the user's is a frame with a statement.
+    fn default(&mut self, callee: InstanceId, earlier: &[Place], out: Value) {
         let mut frame = match Frame::new(self.program, callee, self.version) {
             Ok(frame) => frame,
             Err(why) => return self.fault(&why),
         };
-        (frame.visibility, frame.blame) = (Visibility::Hidden, Some(self.position().span));
-        // So that a `scope` in a default returns no child's failure.
-        frame.result = Type::NEVER;
-        let body = frame.body.clone();
-        frame.locals.extend(body.params.iter().copied().zip(places.iter().copied()));
         if self.callers.len() > super::inline::MAX_DEPTH * 2 {
             return self.fail("this default argument needs itself".into());
         }
+        let (call, body) = (self.position(), frame.body.clone());
+        let Some(Some(default)) = body.defaults.get(earlier.len()) else { return };
+        let is_user = matches!(self.program.origin(frame.routine.function), Origin::User(_));
+        if is_user {
+            frame.instance = self.program.default_instance(callee);
+            frame.routine = self.program.routine(frame.instance).clone();
+        }
+        frame.visibility = if is_user { Visibility::User } else { Visibility::Hidden };
+        frame.blame = (!is_user).then_some(call.span);
+        // So that a `scope` in a default returns no child's failure.
+        frame.result = Type::NEVER;
         self.in_frame(frame, |b| {
-            b.depend_on_frame();
-            for ((arg, place), default) in args.iter().zip(places).zip(&body.defaults) {
-                if let (Arg::Default, Home::Slot(slot), Some(default)) = (arg, place.home, default)
-                {
-                    b.expr(default, Dest::Slot(slot));
-                }
+            if is_user {
+                b.open_frame(Some(call));
             }
+            for (&id, &place) in body.params.iter().zip(earlier) {
+                b.declare(id, place, Role::Parameter);
+            }
+            b.at(default.span, |b| {
+                b.site(Event::Call, None, None);
+                b.statement_site();
+                b.expr(default, Dest::Slot(out.slot));
+                b.site(Event::Return, Some(out.subject()), None);
+            });
         });
+        if is_user {
+            self.resume(out);
+        }
     }
 
     /// Completes the row of arguments, with the addresses of places and then `object`.

@@ -48,6 +48,16 @@ impl Program {
         self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
     }
 
+    /// What the default arguments of `callee` are frames of. It is only ever inlined.
+    pub(super) fn default_instance(&mut self, callee: InstanceId) -> InstanceId {
+        let Routine { function, name, .. } = self.routine(callee);
+        let (function, name) = (*function, format!("{name}.<default>").into());
+        let routine = Routine { function, lambda: None, name, visibility: Visibility::User };
+        let routine = self.lowered.routines.intern(routine);
+        let type_args = self.lowered.instances[callee].type_args.clone();
+        self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
+    }
+
     /// For an instance that is about to be compiled, how many of its routine have been, itself included.
     pub(super) fn count_instance(&mut self, instance: InstanceId) -> u32 {
         let lowered = &mut self.lowered;
@@ -100,7 +110,7 @@ impl Program {
         function.exported && function.params.iter().any(|param| is_function(param.ty))
     }
 
-    fn visibility(&self, function: FunctionId) -> Visibility {
+    pub(crate) fn visibility(&self, function: FunctionId) -> Visibility {
         match self.origin(function) {
             _ if !self.defs.functions[function].has_body => Visibility::Hidden,
             Origin::Builtin if !self.calls_back(function) => Visibility::Hidden,

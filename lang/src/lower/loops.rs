@@ -25,6 +25,13 @@ struct Count {
 impl Builder<'_> {
     pub fn while_loop(&mut self, condition: &Expr, body: &Block) {
         let (turn, again, done, exit) = (self.label(), self.label(), self.label(), self.label());
+        if self.opens_frame() {
+            // A breakpoint on the function needs a site that the later tests do not pass.
+            self.in_loop(again, exit, |b| {
+                b.statement_site();
+                b.condition(condition, turn, done);
+            });
+        }
         self.jump(again);
         self.answer(turn, condition.span, true);
         self.in_loop(again, exit, |b| {
@@ -35,6 +42,12 @@ impl Builder<'_> {
         });
         self.answer(done, condition.span, false);
         self.enter(exit);
+    }
+
+    /// Whether the statement being lowered is the first of a function that a debugger can see.
+    fn opens_frame(&self) -> bool {
+        let first = self.frame.block(&self.frame.body).statements.first();
+        self.frame.visibility != Visibility::Hidden && first.is_some_and(|it| it.span == self.span)
     }
 
     fn in_loop(&mut self, again: BlockId, exit: BlockId, lower: impl FnOnce(&mut Self)) {

@@ -3,10 +3,6 @@
 //! The types here mirror those of `std/editor/`, which document them.
 
 use super::front_end::{Encoded, Location, front_end, to_json};
-use super::sources::{SpanWords, functions_in};
-use cove_lang::Program;
-use cove_lang::hir::{Callee, Expr, ExprKind, Part};
-use cove_lang::source::Span;
 use cove_vm::native::Value;
 use cove_vm::{Halt, primitives};
 use serde::{Deserialize, Serialize};
@@ -17,49 +13,6 @@ primitives! { EDITOR, call;
         Encoded(serde_json::json!(question.ok_or_else(|| Halt::fault("nothing has been asked"))?))
     }
     "std.editor.answer"(result: Value) { front_end(call)?.borrow_mut().answer(to_json(call.layouts, result)) }
-    "std.debug.callsAround"(span: SpanWords) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
-        span.span().and_then(|span| calls_around(program, span)).unwrap_or_default()
-    }
-}
-
-/// Each is a `std.debug.FoundCall`.
-fn calls_around(program: &mut Program, span: Span) -> Option<Vec<(String, SpanWords)>> {
-    let holds = |&id: &_| program.defs.functions[id].span.contains(span);
-    let function = functions_in(program, span.source).into_iter().find(holds)?;
-    let body = program.body(function, program.version()).ok()?;
-    let mut around = Vec::new();
-    for root in body.lambdas.iter().map(|(_, lambda)| &lambda.block).chain([&body.block]) {
-        Part::Block(root).walk(&mut |part| {
-            let Part::Block(block) = part else { return };
-            around.extend(
-                block.statements.iter().filter(|it| program.current_span(it.span).contains(span)),
-            );
-        });
-    }
-    let statement = around.into_iter().min_by_key(|it| it.span.end - it.span.start)?;
-    let mut calls = Vec::new();
-    gather_calls(program, &statement.value, &mut calls);
-    Some(calls)
-}
-
-/// A block has statements of its own, and the library's code is stepped over.
-fn gather_calls(program: &Program, expr: &Expr, calls: &mut Vec<(String, SpanWords)>) {
-    expr.parts(&mut |part| match part {
-        Part::Expr(inner) => gather_calls(program, inner, calls),
-        Part::Block(_) => {}
-    });
-    let name = match &expr.kind {
-        ExprKind::Call(Callee::Value(value), _) => program.sources.text(value.span).to_string(),
-        &ExprKind::Call(Callee::Function(id, _), _) => {
-            if super::is_library(&program.sources[program.defs.functions[id].span.source]) {
-                return;
-            }
-            program.function_name(id)
-        }
-        _ => return,
-    };
-    calls.push((name, program.current_span(expr.span).into()));
 }
 
 /// Names a frame, a value or a call until the next stop.

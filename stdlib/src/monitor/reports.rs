@@ -38,8 +38,8 @@ type Way = (Span, Event, bool);
 fn choices(program: &mut Program, function: FunctionId) -> Vec<Vec<Way>> {
     let Ok(body) = program.body(function, program.version()) else { return Vec::new() };
     let mut found: Vec<Vec<Way>> = Vec::new();
-    for block in body.lambdas.iter().map(|(_, lambda)| &lambda.block).chain([&body.block]) {
-        Part::Block(block).walk(&mut |part| {
+    for (_, root) in body.roots() {
+        root.walk(&mut |part| {
             let Part::Expr(expr) = part else { return };
             found.push(match &expr.kind {
                 ExprKind::If(head, ..) | ExprKind::While(head, _) | ExprKind::For(_, head, _)

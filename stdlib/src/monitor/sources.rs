@@ -2,12 +2,12 @@
 
 use super::frames::FrameWords;
 use super::{Context, Target};
-use cove_lang::Program;
 use cove_lang::defs::{FunctionId, Version};
-use cove_lang::hir::{ExprKind, Part};
+use cove_lang::hir::ExprKind;
 use cove_lang::ir::{RoutineId, Visibility};
 use cove_lang::report::{Step, Trace};
 use cove_lang::source::{Source, SourceId, Span};
+use cove_lang::{CallPlace, Program};
 use cove_vm::heap::{Array, Text};
 use cove_vm::native::{Call, Give, Out, Take, Value};
 use cove_vm::{Halt, primitives};
@@ -83,6 +83,16 @@ primitives! { SOURCES, call;
         let program = &mut *call.machine.runtime.program.borrow_mut();
         frame.frame.map(|it| statements(program, program.lowered.routines[it.routine].function, it.version)).unwrap_or_default()
     }
+    "std.monitor.Frame.calls"(frame: FrameWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let found = frame.frame.and_then(|it| program.calls_around(it.routine, it.version, it.span));
+        let describe = |it: CallPlace| (it.name, SpanWords::from(it.span), it.kind as u64, it.is_nested);
+        found.map(|(statement, calls)| (SpanWords::from(statement), calls.into_iter().map(describe).collect::<Vec<_>>()))
+    }
+    "std.monitor.traitMethodOf"(routine: u64) {
+        let program = call.machine.runtime.program.borrow();
+        function_of(&program, routine).and_then(|id| program.implemented_method(id)).map(|id| program.function_name(id))
+    }
     "std.monitor.drawTrace"(message: &str, steps: Array) {
         let trace = Trace { code: "cove::err", message: message.into(), steps: trace_steps(steps), help: None };
         Context::of(call.machine).renderer(&call.machine.runtime.program.borrow()).trace(&trace)
@@ -134,22 +144,21 @@ fn statements(
 ) -> Vec<(SpanWords, SpanWords, usize, bool)> {
     let Ok(body) = program.body(function, version) else { return Vec::new() };
     let mut loops = BTreeSet::new();
-    Part::Block(&body.block).walk(&mut |part| match part {
-        Part::Expr(expr) if matches!(expr.kind, ExprKind::While(..) | ExprKind::For(..)) => {
+    body.each_expr(|expr| {
+        if matches!(expr.kind, ExprKind::While(..) | ExprKind::For(..)) {
             loops.insert(program.current_span(expr.span));
         }
-        _ => {}
     });
-    let closures: Vec<Span> =
-        body.lambdas.iter().map(|(_, lambda)| program.current_span(lambda.span)).collect();
-    let depths: Vec<usize> = closures
-        .iter()
-        .map(|&inner| closures.iter().filter(|it| it.contains(inner)).count())
-        .collect();
+    let closures = body.lambdas.iter().map(|(_, lambda)| lambda.span);
+    let defaults = body.defaults.iter().flatten().map(|default| default.span);
+    let homes: Vec<Span> = closures.chain(defaults).map(|it| program.current_span(it)).collect();
+    let depths: Vec<usize> =
+        homes.iter().map(|&inner| homes.iter().filter(|it| it.contains(inner)).count()).collect();
     let whole = program.defs.functions[function].span;
     let describe = |place: cove_lang::StatementPlace| {
-        let (home, depth) =
-            place.lambda.map_or((whole, 0), |id| (closures[id.0 as usize], depths[id.0 as usize]));
+        let default = (body.lambdas.len()..homes.len()).find(|&it| homes[it].contains(place.span));
+        let index = place.lambda.map(|id| id.0 as usize).or(default);
+        let (home, depth) = index.map_or((whole, 0), |index| (homes[index], depths[index]));
         (place.span.into(), home.into(), depth, loops.contains(&place.span))
     };
     program.statements_at(function, version).into_iter().map(describe).collect()

@@ -73,7 +73,7 @@ pub(super) struct Mark {
     pub bit: u64,
     pub event: Event,
     pub ordinal: u16,
-    /// For an `Instruction`, its opcode.
+    /// For an `Instruction`, its opcode. For a `Statement`, whether it follows a `Call` at once.
     pub amount: u8,
     /// The calls that its frame stands for.
     pub depth: u16,
@@ -162,8 +162,12 @@ impl Charts {
                     SiteKind::Event { event, .. } => (event.bit(), *event),
                     SiteKind::Detour { .. } => (0, Event::Call),
                 };
+                let follows_call = self.marks[start as usize..].last().is_some_and(|last| {
+                    last.bit == Event::Call.bit() && last.from == site.from.map(|it| first_id + it)
+                });
                 self.marks.push(Mark {
                     bit,
+                    amount: (event == Event::Statement && follows_call).into(),
                     ordinal,
                     from: site.from.map(|from| first_id + from),
                     site: Some(number),

@@ -32,6 +32,7 @@ pub(crate) struct Clause {
     base: i64,
     /// The event's value is the object with this serial.
     serial: i64,
+    amount: i64,
     /// The event is no earlier than this.
     pub(super) moment: i64,
     skips_library: u64,
@@ -71,6 +72,7 @@ impl Clause {
         self.kinds & mark.bit != 0
             && (mark.is_hidden || self.admits(&mark.place))
             && self.could_be_variable_of(mark)
+            && (self.amount < 0 || !mark.is_self_contained() || self.amount == mark.amount.into())
             && (self.once == 0 || !mark.is_spent)
     }
 
@@ -86,6 +88,7 @@ impl Clause {
         self.routine < 0
             && self.source < 0
             && self.low < 0
+            && self.amount < 0
             && self.skips_library == 0
             && self.once == 0
     }
@@ -248,6 +251,7 @@ impl Machine {
                 && clause.admits(&stop.place)
                 && (clause.task < 0 || clause.task == task)
                 && (clause.depth < 0 || clause.depth == stop.depth as i64)
+                && (clause.amount < 0 || clause.amount == stop.amount as i64)
                 && clause.moment <= stop.moment as i64
                 && (clause.low < 0 && clause.serial < 0 || self.concerns(clause, stop));
             let (tag, once, counts) = (clause.tag, clause.once != 0, clause.counts != 0);
