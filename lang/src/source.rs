@@ -74,7 +74,19 @@ impl Sources {
 
     /// `name:line:column`.
     pub fn place(&self, span: Span) -> String {
+        self.place_in(&self[span.source].name, span)
+    }
+
+    /// The same with the file's path for its name, if the source has one.
+    pub fn full_place(&self, span: Span) -> String {
+        match &self[span.source].path {
+            Some(path) => self.place_in(&path.to_string_lossy(), span),
+            None => self.place(span),
+        }
+    }
+
+    fn place_in(&self, file: &str, span: Span) -> String {
         let source = &self[span.source];
-        format!("{}:{}:{}", source.name, source.line(span.start), source.column(span.start))
+        format!("{file}:{}:{}", source.line(span.start), source.column(span.start))
     }
 }

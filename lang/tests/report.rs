@@ -25,7 +25,7 @@ impl Files {
     }
 
     fn plain(&self) -> Renderer<'_> {
-        Renderer { sources: &self.0, colour: false }
+        Renderer { sources: &self.0, colour: false, full_paths: false }
     }
 
     fn call(&self, function: &str, text: &str) -> Step {

@@ -23,7 +23,7 @@ use super::positions::Positions;
 use super::wire::{Answer, Call, Client, Failure};
 use crate::render::Painter;
 
-pub const PAINTER: Painter = Painter { colour: false, shows_context: false };
+pub const PAINTER: Painter = Painter { colour: false, shows_context: false, full_paths: true };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {

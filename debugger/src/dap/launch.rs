@@ -117,7 +117,7 @@ impl Adapter {
     fn refuse_launch(&mut self, call: &Call, error: &Error) {
         let runtime = self.runtime.clone();
         let program = runtime.program.borrow();
-        let renderer = cove_lang::report::Renderer { sources: &program.sources, colour: false };
+        let renderer = cove_lang::report::Renderer { sources: &program.sources, colour: false, full_paths: true };
         let mut summary = Vec::new();
         match error {
             Error::Message(message) => summary.push(message.clone()),

@@ -30,7 +30,7 @@ pub struct Excerpt {
 impl Excerpt {
     /// The marks, of which there is at least one, are all in one source. A mark over several lines
     /// is drawn on the first.
-    pub fn new(sources: &Sources, mut marks: Vec<Mark>) -> Excerpt {
+    pub fn new(sources: &Sources, mut marks: Vec<Mark>, full_path: bool) -> Excerpt {
         let first = marks[0].span;
         let source = &sources[first.source];
         marks.sort_by_key(|mark| mark.span);
@@ -56,7 +56,8 @@ impl Excerpt {
             let start = position(mark.span.start);
             placed.push((start..position(mark.span.end).max(start + 1), mark));
         }
-        let place = printable(&sources.place(first)).replace('\n', " ");
+        let place = if full_path { sources.full_place(first) } else { sources.place(first) };
+        let place = printable(&place).replace('\n', " ");
         Excerpt { source: copy.into(), marks: placed, place }
     }
 

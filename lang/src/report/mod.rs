@@ -53,6 +53,8 @@ impl Step {
 pub struct Renderer<'a> {
     pub sources: &'a Sources,
     pub colour: bool,
+    /// Whether a place names its file by the whole path, which an editor can open.
+    pub full_paths: bool,
 }
 
 impl Renderer<'_> {
@@ -99,7 +101,7 @@ impl Renderer<'_> {
     /// Draws one excerpt for each group of marks, in order.
     fn draw(&self, groups: Vec<Vec<Mark>>, help: Option<&str>) -> String {
         let excerpts: Vec<_> =
-            groups.into_iter().map(|marks| Excerpt::new(self.sources, marks)).collect();
+            groups.into_iter().map(|marks| Excerpt::new(self.sources, marks, self.full_paths)).collect();
         if excerpts.is_empty() {
             return help.map_or(String::new(), |help| format!("help: {}\n", clipped(help)));
         }

@@ -119,6 +119,7 @@ impl Debugger {
         let mut machine = plan.start(runtime)?;
         let context = Context::of(&machine);
         context.colour.set(self.colour);
+        context.full_paths.set(self.is_for_editor);
         context.front_end.replace(Some(self.front_end.clone()));
         machine.adopt(target);
         Ok(machine)

@@ -61,6 +61,8 @@ pub struct Context {
     pub plan: Plan,
     /// Whether the reports that it draws are in colour.
     pub colour: Cell<bool>,
+    /// Whether they name files by their whole paths.
+    pub full_paths: Cell<bool>,
     front_end: RefCell<Option<Rc<RefCell<dyn FrontEnd>>>>,
     /// Those of the policies that it has loaded.
     policies: RefCell<Vec<PackageId>>,
@@ -77,6 +79,7 @@ impl Context {
         Context {
             plan,
             colour: Cell::new(false),
+            full_paths: Cell::new(false),
             front_end: RefCell::default(),
             policies: RefCell::default(),
             expressions: RefCell::default(),
@@ -105,7 +108,7 @@ impl Context {
     }
 
     fn renderer<'a>(&self, program: &'a Program) -> Renderer<'a> {
-        Renderer { sources: &program.sources, colour: self.colour.get() }
+        Renderer { sources: &program.sources, colour: self.colour.get(), full_paths: self.full_paths.get() }
     }
 
     /// As the message of an `Err`.

@@ -15,7 +15,7 @@ use cove_lang::report::{Renderer, printable};
 use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::{ModuleSources, PackageSources, Program};
 
-pub use files::{MAX_SOURCE_BYTES, foreign_form};
+pub use files::{MAX_SOURCE_BYTES, foreign_form, is_source, read_source};
 pub use manifest::{Manifest, NO_FUEL, Run, parse_duration, show_duration};
 pub use target::{DEFAULT_GRANTS, Target};
 
@@ -132,11 +132,7 @@ impl Package {
     /// Adds the files, as they are now, to the sources of `program`.
     pub fn read(&self, program: &mut Program, policies: Policies) -> Result<PackageSources, Error> {
         let (mut modules, mut errors) = (Vec::new(), Vec::new());
-        let groups = match &self.only_file {
-            Some(file) => vec![vec![file.clone()]],
-            None => files::walk(&self.root)?,
-        };
-        for paths in groups {
+        for paths in self.module_files()? {
             let module = self.read_module(program, &paths)?;
             errors.extend(self.misplaced(&paths[0], module.files[0]));
             modules.push(module);
@@ -154,6 +150,14 @@ impl Package {
         entries.sort();
         entries.dedup();
         Ok(PackageSources { modules, entries })
+    }
+
+    /// The source files of each module.
+    pub fn module_files(&self) -> Result<Vec<Vec<PathBuf>>, Error> {
+        match &self.only_file {
+            Some(file) => Ok(vec![vec![file.clone()]]),
+            None => files::walk(&self.root),
+        }
     }
 
     /// The files directly in `.cove/`, in name order. A one-file package has none.
