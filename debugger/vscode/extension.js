@@ -1,27 +1,21 @@
 // Connects VS Code to `cove dap`, which does all the debugging.
 
 const { execFile } = require("node:child_process");
-const fs = require("node:fs");
 const path = require("node:path");
 const { promisify } = require("node:util");
 const vscode = require("vscode");
+const { findTargets } = require("./targets");
 
 /** @typedef {{ name: string, usage: string, doc: string, takesArguments: boolean }} Policy */
-
-/**
- * The sessions whose programs are stopped.
- * @type {Set<vscode.DebugSession>}
- */
-const stopped = new Set();
 
 /** @param {vscode.ExtensionContext} context */
 function activate(context) {
   context.subscriptions.push(
     vscode.debug.registerDebugAdapterDescriptorFactory("cove", { createDebugAdapterDescriptor: adapter }),
-    vscode.debug.registerDebugConfigurationProvider("cove", { resolveDebugConfiguration: complete }),
-    vscode.debug.registerDebugAdapterTrackerFactory("cove", { createDebugAdapterTracker: track }),
-    vscode.debug.onDidTerminateDebugSession((session) => stopped.delete(session)),
-    vscode.workspace.onDidSaveTextDocument(reload),
+    vscode.debug.registerDebugConfigurationProvider("cove", {
+      resolveDebugConfiguration: withDefaults,
+      resolveDebugConfigurationWithSubstitutedVariables: withTarget,
+    }),
     vscode.commands.registerCommand("cove.runPolicy", runPolicy),
   );
 }
@@ -31,90 +25,59 @@ function activate(context) {
  * @returns {Promise<vscode.DebugAdapterExecutable>}
  */
 async function adapter(session) {
-  const executable = vscode.workspace.getConfiguration("cove", session.workspaceFolder).get("path", "cove");
-  // If an adapter cannot be started, VS Code ends the session without saying why.
-  await promisify(execFile)(executable, ["--version"]).catch(() => {
-    throw new Error(`Cannot run "${executable}". Put it on PATH, or name it in the setting cove.path.`);
-  });
-  return new vscode.DebugAdapterExecutable(executable, ["dap"]);
+  return new vscode.DebugAdapterExecutable(await executable(session.workspaceFolder), ["dap"]);
 }
 
 /**
- * Fills in what a configuration leaves out. With no launch.json, that is everything.
  * @param {vscode.WorkspaceFolder | undefined} folder
+ * @returns {Promise<string>}
+ */
+async function executable(folder) {
+  const cove = vscode.workspace.getConfiguration("cove", folder).get("path", "cove");
+  // If an adapter cannot be started, VS Code ends the session without saying why.
+  await promisify(execFile)(cove, ["--version"]).catch(() => {
+    throw new Error(`Cannot run "${cove}". Put it on PATH, or name it in the setting cove.path.`);
+  });
+  return cove;
+}
+
+/**
+ * With no launch.json, the configuration that is given is empty.
+ * @param {vscode.WorkspaceFolder | undefined} _folder
  * @param {Partial<vscode.DebugConfiguration>} given
+ * @returns {vscode.DebugConfiguration}
+ */
+function withDefaults(_folder, given) {
+  return { type: "cove", request: "launch", name: "Cove", reloadOnSave: true, ...given };
+}
+
+/**
+ * Settles what to run, and where. If that could be several things, the user picks one.
+ * @param {vscode.WorkspaceFolder | undefined} folder
+ * @param {vscode.DebugConfiguration} given
  * @returns {Promise<vscode.DebugConfiguration | undefined>}
  */
-async function complete(folder, given) {
-  const defaults = { type: "cove", request: "launch", name: "Cove", cwd: folder?.uri.fsPath, reloadOnSave: true };
-  const target = given.program || given.test ? {} : await chooseTarget(folder);
-  return target && { ...defaults, ...target, ...given };
+async function withTarget(folder, given) {
+  const uri = vscode.window.activeTextEditor?.document.uri;
+  const open = uri?.scheme === "file" ? uri.fsPath : undefined;
+  const cwd = path.resolve(folder?.uri.fsPath ?? path.dirname(open ?? "."), String(given.cwd ?? ""));
+  const program = String(given.program ?? open ?? cwd);
+  const targets = await findTargets(await executable(folder), { program, cwd }, () => packagesIn(cwd));
+  if (given.test) return { ...given, cwd: given.cwd || given.program ? cwd : (targets[0]?.cwd ?? cwd) };
+  // With none, the adapter says what is wrong.
+  if (targets.length < 2) return { ...given, ...(targets.at(0) ?? { program, cwd }) };
+  const items = targets.map((target) => ({ label: target.program, description: path.relative(cwd, target.cwd), target }));
+  const picked = await vscode.window.showQuickPick(items, { title: "Debug which run?", matchOnDescription: true });
+  return picked && { ...given, ...picked.target };
 }
 
 /**
- * The open file if it has a `main`, and otherwise a run of its package.
- * @param {vscode.WorkspaceFolder | undefined} folder
- * @returns {Promise<{ program: string, cwd: string } | undefined>}
+ * @param {string} directory
+ * @returns {Promise<string[]>}
  */
-async function chooseTarget(folder) {
-  const document = vscode.window.activeTextEditor?.document;
-  const file = document?.languageId === "cove" && !document.isUntitled ? document.fileName : undefined;
-  const root = packageAround(file ? path.dirname(file) : folder?.uri.fsPath);
-  const runs = root ? runsOf(root) : [];
-  if (file && (runs.length === 0 || /^\s*(export\s+)?(async\s+)?fn\s+main\b/m.test(document?.getText() ?? ""))) {
-    return { program: file, cwd: root ?? path.dirname(file) };
-  }
-  if (!root || runs.length === 0) {
-    void vscode.window.showErrorMessage("Open a .cove file, or a package with a run, to debug it.");
-    return undefined;
-  }
-  const program = runs.length === 1 ? runs[0] : await vscode.window.showQuickPick(runs, { title: "Debug which run?" });
-  return program ? { program, cwd: root } : undefined;
-}
-
-/**
- * @param {string | undefined} directory
- * @returns {string | undefined}
- */
-function packageAround(directory) {
-  if (!directory || fs.existsSync(path.join(directory, "cove.toml"))) return directory;
-  const parent = path.dirname(directory);
-  return parent === directory ? undefined : packageAround(parent);
-}
-
-/**
- * @param {string} root
- * @returns {string[]}
- */
-function runsOf(root) {
-  const manifest = fs.readFileSync(path.join(root, "cove.toml"), "utf8");
-  return [...manifest.matchAll(/^\s*\[\s*run\.["']?([^\]"']+?)["']?\s*\]/gm)].map((header) => header[1]);
-}
-
-/**
- * VS Code does not say whether a session is stopped, so this follows its messages.
- * @param {vscode.DebugSession} session
- * @returns {vscode.DebugAdapterTracker}
- */
-function track(session) {
-  const moves = ["continue", "reverseContinue", "next", "stepIn", "stepOut", "stepBack", "restartFrame", "restart"];
-  return {
-    /** @param {{ event?: string, command?: string, success?: boolean }} message */
-    onDidSendMessage({ event, command, success }) {
-      if (event === "stopped") stopped.add(session);
-      if (event === "continued" || event === "terminated" || (success && moves.includes(command ?? ""))) {
-        stopped.delete(session);
-      }
-    },
-  };
-}
-
-/** @param {vscode.TextDocument} document */
-async function reload(document) {
-  if (document.languageId !== "cove") return;
-  for (const session of [...stopped].filter((one) => one.configuration.reloadOnSave)) {
-    await enter(session, "reload");
-  }
+async function packagesIn(directory) {
+  const manifests = await vscode.workspace.findFiles(new vscode.RelativePattern(directory, "**/cove.toml"));
+  return manifests.map((manifest) => path.dirname(manifest.fsPath)).sort();
 }
 
 async function runPolicy() {

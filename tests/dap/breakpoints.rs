@@ -16,7 +16,7 @@ fn each_breakpoint_is_answered_in_order_and_keeps_its_id() {
         json!([{ "line": 2 }, { "line": 1 }, { "line": 8, "condition": "nope" }, { "line": 10 }]),
     );
     assert_eq!(each(&set, "verified"), json!([true, false, false, true]));
-    assert_eq!(each(&set, "line"), json!([3, null, null, 10]));
+    assert_eq!(each(&set, "line"), json!([3, 1, 8, 10]));
     assert_eq!(each(&set, "id"), json!([1, 2, 3, 4]));
     assert!(text(&set[2]["message"]).contains("nope"));
     assert_eq!(each(&it.break_at(json!([{ "line": 10 }])), "id"), json!([4]));
@@ -95,6 +95,57 @@ fn a_data_breakpoint_outlives_its_id_and_goes_with_its_variable() {
     }
     assert_eq!(it.go("continue"), Json::Null);
     assert_eq!(it.event("breakpoint")["reason"], "removed");
+}
+
+#[test]
+fn a_data_breakpoint_can_be_unticked_and_ticked_at_a_later_stop() {
+    let mut it = Debugging::at(8, COUNTING);
+    let subject = json!({ "frameId": it.top()["id"], "name": "total" });
+    let id = it.ok("dataBreakpointInfo", subject)["dataId"].take();
+    let tick = |it: &mut Debugging, breakpoints: Json| {
+        it.ok("setDataBreakpoints", json!({ "breakpoints": breakpoints }))["breakpoints"][0].clone()
+    };
+    tick(&mut it, json!([{ "dataId": id }]));
+    assert_eq!(it.go("continue")["text"], "old: 0\nnew: 101");
+    tick(&mut it, json!([]));
+    // The variable is not even in the innermost frame any more.
+    it.break_at(json!([{ "line": 3, "condition": "n == 3" }]));
+    it.go("continue");
+    assert_eq!(tick(&mut it, json!([{ "dataId": id }]))["verified"], true);
+    assert_eq!(it.go("continue")["text"], "old: 505\nnew: 1414");
+
+    it.ok("restart", json!({}));
+    it.event("stopped");
+    assert_eq!(tick(&mut it, json!([{ "dataId": id }]))["verified"], false);
+    assert!(it.printed.ends_with("is not set: its variable belongs to another run\n"));
+}
+
+#[test]
+fn a_mistyped_breakpoint_is_complained_of_once() {
+    let mut it = Debugging::entering(COUNTING);
+    let file = it.project.root().join("main.cove").display().to_string();
+    for (field, typed, kind, cause) in [
+        ("condition", "totl > 3", "breakpoint", "totl"),
+        ("condition", "total + 1", "breakpoint", "Bool"),
+        ("logMessage", "now {totl}", "log point", "totl"),
+        ("hitCondition", "twice", "breakpoint", "`twice` is not a count"),
+    ] {
+        it.break_at(json!([{ "line": 8, field: typed }]));
+        let output = it.event("output");
+        let said = text(&output["output"]);
+        assert!(said.starts_with(&format!("the {kind} at {file}:8 is not set: ")), "{said}");
+        assert!(said.contains(cause) && output["category"] == "important", "{output}");
+
+        it.printed.clear();
+        it.break_at(json!([{ "line": 8, field: typed }, { "line": 1 }]));
+        it.break_at(json!([]));
+        assert_eq!(it.printed, "");
+    }
+    it.ok("setFunctionBreakpoints", json!({ "breakpoints": [{ "name": "sqare" }] }));
+    assert!(it.printed.starts_with("the breakpoint at `sqare` is not set: "), "{}", it.printed);
+    let options = json!([{ "filterId": "host", "condition": "fils" }]);
+    it.ok("setExceptionBreakpoints", json!({ "filters": [], "filterOptions": options }));
+    assert!(it.printed.contains("the stop at host calls is not set: "), "{}", it.printed);
 }
 
 #[test]
@@ -234,17 +285,4 @@ fn an_edit_moves_breakpoints_and_old_frames_keep_their_text() {
     assert_eq!(each(&it.break_at(json!([{ "line": 5 }])), "id"), json!([id]));
     it.go("continue");
     assert_eq!(it.top()["line"], 5);
-}
-
-#[test]
-fn breakpoints_in_a_saved_file_are_set_in_its_new_text() {
-    let mut it = Debugging::open(COUNTING);
-    it.launch(json!({ "program": "main.cove", "stopOnEntry": true, "reloadOnSave": true }), |_| {});
-    it.event("stopped");
-    it.project.write("main.cove", COUNTING.replace("  n * n", "  let m = n + 1\n  m * m"));
-    let saved =
-        json!({ "source": it.source(), "sourceModified": true, "breakpoints": [{ "line": 4 }] });
-    assert_eq!(it.ok("setBreakpoints", saved)["breakpoints"][0]["line"], 4);
-    it.go("continue");
-    assert_eq!(it.value("m"), "2");
 }

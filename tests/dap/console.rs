@@ -36,17 +36,22 @@ export fn dither(var session: Session) {
   println(\"dithering\")
   while true {}
 }
+
+/// Moves on, whatever gets in its way.
+export fn insist(var session: Session) {
+  println(\"insisting\")
+  while true {
+    session.next()
+    session.reverseNext()
+  }
+}
 ";
 
 fn with_policies() -> Debugging {
-    let mut it = Debugging::open(COUNTING);
+    let it = Debugging::open(COUNTING);
     it.project.write("mine.cove", POLICIES);
-    it.launch(
-        json!({ "program": "main.cove", "load": ["mine.cove"], "stopOnEntry": true }),
-        |_| {},
-    );
+    let mut it = it.enter(json!({ "load": ["mine.cove"] }));
     it.event("thread");
-    it.event("stopped");
     it
 }
 
@@ -137,7 +142,7 @@ fn policies_are_listed_and_completed() {
     let policies = list(it.ok("policies", json!({})), "policies");
     assert_eq!(
         each(&policies, "usage"),
-        json!(["dither", "finish", "into NAME", "next", "until-turn TURN"])
+        json!(["dither", "finish", "insist", "into NAME", "next", "until-turn TURN"])
     );
     let mut complete = |typed: &str| {
         it.ok("completions", json!({ "text": typed, "column": typed.len() + 1 }))["targets"].take()
@@ -145,4 +150,66 @@ fn policies_are_listed_and_completed() {
     assert_eq!(complete(":until-t"), json!([{ "label": "until-turn", "start": 2, "length": 7 }]));
     assert_eq!(complete("squ"), json!([{ "label": "square", "start": 1, "length": 3 }]));
     assert_eq!(complete("unti"), json!([]));
+}
+
+#[test]
+fn a_policy_that_loops_is_ended_by_a_pause() {
+    for (command, says) in [(":dither", "dithering\n"), (":insist", "insisting\n")] {
+        let mut it = with_policies();
+        let entry = it.send("evaluate", json!({ "expression": command, "context": "repl" }));
+        it.wait(|message| message["body"]["output"] == says);
+        it.ok("pause", json!({ "threadId": 1 }));
+        _ = it.outcome(entry);
+        it.event("stopped");
+        assert_eq!(it.go("stepIn")["reason"], "step", "{command}");
+    }
+}
+
+#[test]
+fn an_editor_is_given_its_pause_button_during_a_long_entry() {
+    let mut it = Debugging::entering_from("vscode", ENDLESS);
+    for expression in ["spin()", ":print spin()"] {
+        let entry = it.send("evaluate", json!({ "expression": expression, "context": "repl" }));
+        it.event("continued");
+        it.ok("pause", json!({ "threadId": 1 }));
+        assert!(it.outcome(entry).unwrap_err().contains("interrupted"));
+        assert_eq!(it.event("stopped")["reason"], "pause");
+    }
+}
+
+#[test]
+fn what_the_console_declares_is_kept() {
+    let mut it = Debugging::at(8, COUNTING);
+    for entry in [
+        "let base = i + 4",
+        "fn cube(n: Int) -> Int { n * square(n) }",
+        "struct Pair { a: Int, b: Int }",
+        "total = 1\nvar pair = Pair(total, cube(base))",
+        "pair.a += 1",
+    ] {
+        it.evaluate("repl", entry).unwrap();
+    }
+    it.go("next");
+    assert_eq!(it.value("pair.a + pair.b"), "127");
+    assert!(it.evaluate("repl", "let bad = nope").unwrap_err().contains("nope"));
+}
+
+#[test]
+fn a_completion_starts_where_each_editor_counts_from() {
+    let typed = "\"é😀\" + squ";
+    for (client, column, start) in [("vscode", 12, 9), ("neovim", 15, 11), ("dape", 12, 7)] {
+        let mut it = Debugging::entering_from(client, COUNTING);
+        let found = it.ok("completions", json!({ "text": typed, "column": column }));
+        assert_eq!(found["targets"], json!([{ "label": "square", "start": start, "length": 3 }]));
+    }
+}
+
+#[test]
+fn the_message_of_an_error_is_whole() {
+    let mut it = Debugging::entering(COUNTING);
+    let entry = json!({ "expression": "fn bad() -> Int { nope }", "context": "repl" });
+    let seq = it.send("evaluate", entry);
+    let response = it.wait(|message| message["request_seq"] == seq);
+    assert!(text(&response["message"]).lines().count() > 1, "{response}");
+    assert_eq!(response["message"], response["body"]["error"]["format"]);
 }

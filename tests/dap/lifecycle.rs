@@ -123,14 +123,6 @@ fn without_debugging_nothing_stops() {
     );
 }
 
-fn running(source: &str) -> Debugging {
-    let mut it = Debugging::open(source);
-    it.launch(json!({ "program": "main.cove" }), |_| {});
-    it.event("thread");
-    it.event("output");
-    it
-}
-
 #[test]
 fn requests_are_served_while_the_program_runs() {
     let mut it = running(ENDLESS);
@@ -243,24 +235,6 @@ fn a_child_process_has_no_part_in_the_protocol() {
     it.ok("threads", json!({}));
     assert_eq!(it.event("exited")["exitCode"], 0);
     assert_eq!(it.printed, "Ok(out\n)\n");
-}
-
-#[test]
-fn restart_takes_in_any_edit_and_keeps_the_breakpoints() {
-    let mut it = Debugging::entering(COUNTING);
-    let id = it.break_at(json!([{ "line": 3 }]))[0]["id"].clone();
-    let stale = it.top()["id"].clone();
-    it.project.write("main.cove", COUNTING.replace("n: Int", "n: Int, more: Int = 7"));
-    it.ok("restart", json!({ "arguments": { "program": "main.cove" } }));
-    assert_eq!(it.event("stopped")["hitBreakpointIds"], json!([id]));
-    assert_eq!(it.value("more"), "7");
-    assert!(it.request("scopes", json!({ "frameId": stale })).is_err());
-
-    let mut it = running(ENDLESS);
-    it.send("restart", json!({}));
-    assert_eq!(it.wait(|_| true)["command"], "restart");
-    it.event("thread");
-    assert_eq!(it.wait(|_| true)["body"]["output"], "started\n");
 }
 
 #[test]

@@ -3,9 +3,13 @@
 mod breakpoints;
 mod console;
 mod data;
+mod edits;
 mod lifecycle;
+mod restart;
+mod stops;
 #[path = "../support/mod.rs"]
 mod support;
+mod targets;
 mod wire;
 
 use std::ops::{Deref, DerefMut};
@@ -48,6 +52,21 @@ fn main() {
 }
 ";
 
+/// Line 3 runs in a task.
+const SPAWNING: &str = "fn work(n: Int) -> Int {
+  let half = n / 2
+  half + 1
+}
+fn main() {
+  let first = 1
+  scope tasks {
+    let job = tasks.spawn { work(first) }
+    await job
+  }
+  ()
+}
+";
+
 const ENDLESS: &str = "use console.println
 fn spin() -> Int {
   var turns = 0
@@ -71,19 +90,38 @@ impl Debugging {
 
     /// Stopped before the first statement.
     fn entering(source: &str) -> Debugging {
+        Debugging::open(source).enter(json!({}))
+    }
+
+    /// The same, for the editor with this `clientID`.
+    fn entering_from(client: &str, source: &str) -> Debugging {
         let mut debugging = Debugging::open(source);
-        debugging.launch(json!({ "program": "main.cove", "stopOnEntry": true }), |_| {});
-        assert_eq!(debugging.event("stopped")["reason"], "entry");
-        debugging
+        debugging.ok("initialize", json!({ "clientID": client, "supportsInvalidatedEvent": true }));
+        debugging.enter(json!({}))
+    }
+
+    /// Launches with these arguments too, and stops before the first statement.
+    fn enter(mut self, mut arguments: Json) -> Debugging {
+        (arguments["program"], arguments["stopOnEntry"]) = ("main.cove".into(), true.into());
+        self.launch(arguments, |_| {});
+        assert_eq!(self.event("stopped")["reason"], "entry");
+        self
     }
 
     /// Stopped at a line, with no breakpoint left.
     fn at(line: u32, source: &str) -> Debugging {
-        let mut debugging = Debugging::entering(source);
-        debugging.break_at(json!([{ "line": line }]));
-        debugging.go("continue");
-        debugging.break_at(json!([]));
-        debugging
+        Debugging::entering(source).until(line)
+    }
+
+    fn until(mut self, line: u32) -> Debugging {
+        self.break_at(json!([{ "line": line }]));
+        self.go("continue");
+        self.break_at(json!([]));
+        self
+    }
+
+    fn save(&self, text: impl AsRef<str>) {
+        self.project.write("main.cove", text.as_ref());
     }
 
     fn source(&self) -> Json {
@@ -132,4 +170,13 @@ impl Debugging {
 /// One field of each object.
 fn each(objects: &[Json], field: &str) -> Json {
     objects.iter().map(|object| object[field].clone()).collect()
+}
+
+/// Running, with its first output written.
+fn running(source: &str) -> Debugging {
+    let mut it = Debugging::open(source);
+    it.launch(json!({ "program": "main.cove" }), |_| {});
+    it.event("thread");
+    it.event("output");
+    it
 }

@@ -1,174 +1,244 @@
-// Tries the packaged extension in real VS Code: code-server on loopback, in headless Chromium.
+// Tries the packaged extension in real VS Code, with its default settings.
 //
-//     .ci/editors && node tests/editors/vscode.js SCREENSHOTS
+//     .ci/editors && node tests/editors/vscode.js [TRIAL...]
 //
-// It needs `code-server`, Node.js 22 and `chromium` on PATH, so CI does not run it. It works on a copy
-// of examples/orders, and leaves a picture of each step in the directory SCREENSHOTS.
+// It needs `code-server`, Node.js 22 and `chromium` on PATH, so CI does not run it. It leaves a picture
+// of the end of each trial in target/screenshots.
 
 const assert = require("node:assert/strict");
-const { execFileSync, spawn } = require("node:child_process");
-const { randomUUID } = require("node:crypto");
-const fs = require("node:fs");
-const os = require("node:os");
 const path = require("node:path");
-const { chromium } = require("../../debugger/vscode/node_modules/playwright-core");
+const { repository, runTrials } = require("./workbench");
 
-/** @typedef {import("../../debugger/vscode/node_modules/playwright-core").Page} Page */
+/** @typedef {import("./workbench").Workbench} Workbench */
 
-const repository = path.resolve(__dirname, "../..");
-const screenshots = path.resolve(process.argv[2] ?? path.join(repository, "target/screenshots"));
-const scratch = fs.mkdtempSync(path.join(os.tmpdir(), "cove-vscode-"));
-const orders = path.join(scratch, "orders");
-const password = randomUUID();
+const FRAMES = ".debug-call-stack .stack-frame";
+const VARIABLES = ".debug-variables .expression";
+const CONSOLE = ".repl .value";
+const STATE = ".call-stack-state-message";
+const MAIN = "app/main.cove";
+const SHIPPING = "shipping/shipping.cove";
 
-const POLICY = `use std.debug.Session
+const POLICIES = `use std.debug.Session
 
 /// Runs until the order with this id is being invoiced.
 export fn toOrder(var session: Session, id: Int) -> Result<Unit, Error> {
   while session.until("invoice").isOk() && session.evaluate("order.id")?.asInt() != Some(id) {}
   Ok(())
 }
+
+/// Never ends.
+export fn dither(var session: Session) {
+  while true {}
+}
 `;
 
-/** None of these is about Cove: the extension has to work as it comes. */
-const SETTINGS = {
-  "workbench.startupEditor": "none",
-  "workbench.colorTheme": "Default Light Modern",
-  "workbench.secondarySideBar.defaultVisibility": "hidden",
-  "chat.disableAIFeatures": true,
-  "editor.minimap.enabled": false,
-  "editor.stickyScroll.enabled": false,
-  "extensions.autoCheckUpdates": false,
-  "files.autoSave": "off",
-};
+/**
+ * @param {Workbench} bench
+ * @param {string} file
+ * @param {number} line
+ */
+async function stopAt(bench, file, line) {
+  await bench.openFolder();
+  await bench.breakAt(file, line);
+  await bench.page.keyboard.press("F5");
+  await bench.see(FRAMES, new RegExp(`${path.basename(file)}.*${line}:`));
+}
 
-function startServer() {
-  fs.cpSync(path.join(repository, "examples/orders"), orders, { recursive: true });
-  const files = { "orders/.cove/to_order.cove": POLICY, "data/User/settings.json": JSON.stringify(SETTINGS) };
-  for (const [name, text] of Object.entries(files)) {
-    fs.mkdirSync(path.dirname(path.join(scratch, name)), { recursive: true });
-    fs.writeFileSync(path.join(scratch, name), text);
+/** @param {Workbench} bench */
+async function stopDebugging(bench) {
+  await bench.page.locator(".debug-toolbar .codicon-debug-stop").click();
+  await bench.page.locator(".debug-toolbar").waitFor({ state: "hidden" });
+}
+
+/** @param {Workbench} bench */
+async function stepsAndPolicies(bench) {
+  const { page } = bench;
+  await stopAt(bench, MAIN, 12);
+  await bench.see(VARIABLES, /takings.*0/);
+  await page.keyboard.press("F11");
+  await bench.see(FRAMES, "app.invoice");
+  await page.locator(VARIABLES, { hasText: /^order/ }).click();
+  await bench.see(VARIABLES, /^customer.*"Harbour Cafe"/);
+
+  await page.locator(".debug-toolbar .codicon-debug-step-back").click();
+  await bench.see(STATE, "in the past");
+  await bench.see(".debug-variables .scope", "Locals (in the past)");
+
+  bench.write(".cove/mine.cove", POLICIES);
+  await bench.command("Remove All Breakpoints");
+  await bench.command("Cove: Run Policy");
+  await bench.see(".quick-input-title", "Run which policy?");
+  await bench.pick("to-order", "to-order ID");
+  await bench.see(".quick-input-title", "to-order ID");
+  await page.keyboard.type("2\n");
+  await bench.see(VARIABLES, /Hill Hostel/);
+
+  await page.keyboard.press("F5");
+  await bench.see(STATE, "fault");
+  await page.locator(".repl a.link", { hasText: "app/main.cove:12:16" }).click({ modifiers: ["Control"] });
+  await bench.see(".tab.active", "main.cove");
+  await bench.see(".statusbar-item", "Ln 12, Col 16");
+}
+
+/** @param {Workbench} bench */
+async function typingWithAutoSave(bench) {
+  const { page } = bench;
+  const [shipping, main] = [bench.read(SHIPPING), bench.read(MAIN)];
+  await stopAt(bench, SHIPPING, 27);
+  await bench.open(SHIPPING, 21);
+  await page.keyboard.press("End");
+  await page.keyboard.press("Shift+Home");
+  for (const keys of ["self.perBox = self.perBox * ", "percent ", "/ 100"]) {
+    await bench.typeAndPause(SHIPPING, keys);
   }
-  const PATH = path.join(repository, "target/debug") + path.delimiter + process.env.PATH;
-  const homes = { XDG_CONFIG_HOME: scratch, XDG_DATA_HOME: scratch };
-  // Without VSCODE_CLI, extensions get the PATH of a login shell instead.
-  const env = { ...process.env, ...homes, PATH, VSCODE_CLI: "1", PASSWORD: password, EXTENSIONS_GALLERY: "{}" };
-  const own = ["--user-data-dir", path.join(scratch, "data"), "--extensions-dir", path.join(scratch, "extensions")];
-  execFileSync("code-server", [...own, "--install-extension", path.join(repository, "debugger/vscode/cove.vsix")], { env });
-  const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust", "--disable-proxy"];
-  return spawn("code-server", [...own, ...quiet, "--bind-addr", "127.0.0.1:0"], { env, detached: true });
+  assert.equal(bench.read(SHIPPING), shipping.replace("percent / 100 * self.perBox", "self.perBox * percent / 100"));
+
+  await bench.open(MAIN, 7);
+  for (const keys of ["// One ", "two\n"]) {
+    await bench.typeAndPause(MAIN, keys);
+  }
+  assert.equal(bench.read(MAIN), main.replace("/// Prints", "// One two\n/// Prints"));
+  await bench.see(".tab.active", "main.cove");
+  assert.equal(await page.locator(".notification-toast").count(), 0);
+  assert.equal(await page.locator(CONSOLE, { hasText: /reload|error/ }).count(), 0);
+
+  await page.keyboard.press("F10");
+  await bench.see(CONSOLE, "reloaded shipping.Packing.resize");
+  await bench.see(FRAMES, /main\.cove.*13:/);
+  await bench.command("Remove All Breakpoints");
+  await page.keyboard.press("F5");
+  await bench.see(CONSOLE, "takings:");
+}
+
+/** @param {Workbench} bench */
+async function savingWhileRunning(bench) {
+  const { page } = bench;
+  bench.write(MAIN, "export fn main() {\n  var turns = 0\n  while true {\n    turns = flip(turns)\n  }\n}\n\nfn flip(n: Int) -> Int {\n  1 - n\n}\n");
+  await bench.openFolder();
+  await bench.open(MAIN);
+  await bench.see(".statusbar-item", "Cove");
+  await page.keyboard.press("F5");
+  await page.locator(".debug-toolbar .codicon-debug-pause").waitFor();
+  await bench.open(MAIN);
+  await bench.typeAndPause(MAIN, "// One.\n// Two.\n");
+  await bench.breakAt(MAIN, 6);
+  await bench.see(FRAMES, /app\.main.*6:5/);
+  assert.equal(await bench.highlighted(), "turns = flip(turns)");
+
+  // This edit is refused, so the step goes into the text that was compiled.
+  await bench.open(MAIN, 11);
+  await bench.typeAndPause(MAIN, "  nope \n");
+  await page.keyboard.press("F11");
+  await bench.see(CONSOLE, "your edit is not applied");
+  await bench.see(FRAMES, /app\.flip.*9:3/);
+  await bench.until("the old line is highlighted", async () => (await bench.highlighted()) === "1 - n");
+  await stopDebugging(bench);
+}
+
+/** @param {Workbench} bench */
+async function restartOnBrokenCode(bench) {
+  const { page } = bench;
+  const restart = () => page.locator(".debug-toolbar .codicon-debug-restart").click();
+  await stopAt(bench, MAIN, 12);
+  await bench.open(MAIN, 7);
+  await bench.typeAndPause(MAIN, "oops \n");
+  await restart();
+  await bench.see(".notification-toast", "cannot restart: app/main.cove:7:1");
+  await bench.see(FRAMES, /app\.main.*13:5/);
+  await page.keyboard.press("F5");
+  await bench.see(VARIABLES, /Hill Hostel/);
+
+  await bench.open(MAIN, 7);
+  await bench.typeAndPause(MAIN, "// ");
+  await restart();
+  await bench.see(VARIABLES, /Harbour Cafe/);
+  assert.equal(await bench.highlighted(), "let bill = invoice(order, catalog)?");
+
+  await bench.open(MAIN, 7);
+  await bench.typeAndPause(MAIN, "again \n");
+  await restart();
+  await bench.see(FRAMES, /app\.main.*14:5/);
+  await stopDebugging(bench);
 }
 
 /**
- * @param {import("node:stream").Readable} log
- * @returns {Promise<string>}
+ * @param {Workbench} bench
+ * @param {string[]} files
  */
-function addressIn(log) {
-  return new Promise((resolve, reject) => {
-    log.on("data", (text) => String(text).match(/http:\/\/127\.0\.0\.1:\d+/)?.forEach(resolve));
-    log.on("end", () => reject(new Error("code-server has not started")));
-  });
-}
-
-/** @param {Page} page */
-async function debugOrders(page) {
-  /** @type {(selector: string, text: string | RegExp) => Promise<void>} */
-  const see = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
-  /** @type {(name: string) => Promise<void>} */
-  const picture = async (name) => {
-    await page.mouse.move(900, 560);
-    await page.waitForTimeout(1500);
-    await page.screenshot({ path: path.join(screenshots, `${name}.png`) });
-  };
-  /** @type {(text: string, offer: string) => Promise<void>} */
-  const pick = async (text, offer) => {
-    await page.locator(".quick-input-box input").fill(text);
-    await see(".quick-input-list .monaco-list-row.focused", offer);
-    await page.keyboard.press("Enter");
-  };
-  /** @type {(text: string, offer: string) => Promise<void>} */
-  const palette = async (text, offer) => {
-    await page.keyboard.press("F1");
-    await pick(text, offer);
-  };
-  const [frames, variables] = [".debug-call-stack .stack-frame", ".debug-variables .expression"];
-
-  await see(".explorer-item", "cove.toml");
-  await palette("app/main.cove", "main.cove");
-  await see(".statusbar-item", "Cove");
-  // The gutter offers a breakpoint only once the extension's contributions have been read.
-  for (let tries = 0; (await page.locator(".codicon-debug-hint").count()) === 0; tries++) {
-    const number = await page.locator(".line-numbers", { hasText: /^12$/ }).boundingBox();
-    assert(number && tries < 100);
-    await page.mouse.move(number.x - 8 - (tries % 2), number.y + number.height / 2);
-    await page.waitForTimeout(500);
-  }
-  await page.mouse.down();
-  await page.mouse.up();
-  await page.locator(".codicon-debug-breakpoint").first().waitFor();
-  await page.keyboard.press("F5");
-  await see(frames, /app\.main.*12:5/);
-  await see(variables, /takings.*0/);
-  await picture("1-breakpoint");
-
-  await page.keyboard.press("F11");
-  await see(frames, "app.invoice");
-  await page.locator(variables, { hasText: /^order/ }).click();
-  await see(variables, /^customer.*"Harbour Cafe"/);
-  assert.deepEqual(await page.locator(`${frames} .label`).allInnerTexts(), ["app.invoice", "app.main"]);
-  await picture("2-step-in");
-
-  await page.locator(".debug-toolbar .codicon-debug-step-back").click();
-  await page.locator(frames, { hasText: "app.invoice" }).waitFor({ state: "detached" });
-  await see(frames, /app\.main.*12:5/);
-  await picture("3-step-back");
-
-  await palette(">Remove All Breakpoints", "Remove All Breakpoints");
-  await palette(">Cove: Run Policy", "Run Policy");
-  await see(".quick-input-title", "Run which policy?");
-  await pick("to-order", "to-order ID");
-  await see(".quick-input-title", "to-order ID");
-  await page.keyboard.type("2\n");
-  await see(variables, /Hill Hostel/);
-  await picture("4-policy");
-
-  await palette("app/main.cove", "main.cove");
-  await see(".tab.active", "main.cove");
-  await palette(":20", "20");
-  await page.keyboard.type("  let _edited = 1\n");
-  await page.keyboard.press("Control+s");
-  await see(".repl .value", "reloaded app.todaysOrders");
-  await picture("5-reload");
-
-  await page.keyboard.press("F5");
-  await see(variables, /perBox.*0/);
-  await page.locator(frames, { hasText: "shipping.boxesFor" }).click();
-  await see(".exception-widget", "zero");
-  await picture("6-fault");
-}
-
-async function main() {
-  const server = startServer();
-  const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
-  const browser = await chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
-  const page = await browser.newPage({ viewport: { width: 1100, height: 660 } });
-  try {
-    const address = await addressIn(server.stdout);
-    await page.route((url) => url.hostname !== "127.0.0.1", (route) => route.abort());
-    page.setDefaultTimeout(60_000);
-    await page.goto(`${address}/?folder=${encodeURIComponent(orders)}`);
-    await page.locator("input[type=password]").fill(password);
-    await page.keyboard.press("Enter");
-    await debugOrders(page);
-    console.log(`VS Code has debugged the example; the pictures are in ${screenshots}`);
-  } catch (error) {
-    await page.screenshot({ path: path.join(screenshots, "failure.png") });
-    throw error;
-  } finally {
-    await browser.close();
-    if (server.pid) process.kill(-server.pid);
-    fs.rmSync(scratch, { recursive: true, force: true, maxRetries: 5 });
+async function startFromEach(bench, files) {
+  for (const file of files) {
+    await bench.open(file);
+    await bench.page.keyboard.press("F5");
+    await bench.see(STATE, "fault");
+    await stopDebugging(bench);
   }
 }
 
-void main();
+/** @param {Workbench} bench */
+async function startFromAnyFile(bench) {
+  await bench.openFolder(bench.parent);
+  await startFromEach(bench, ["cove.toml", SHIPPING]);
+
+  await bench.page.keyboard.press("Control+Shift+D");
+  await bench.page.locator("a", { hasText: "create a launch.json file" }).click();
+  await bench.see(".tab.active", "launch.json");
+  await startFromEach(bench, ["launch.json", SHIPPING, "cove.toml"]);
+}
+
+/** @param {Workbench} bench */
+async function startWithFileVariable(bench) {
+  const configuration = { type: "cove", request: "launch", name: "This file", program: "${file}" };
+  bench.write(".vscode/launch.json", JSON.stringify({ version: "0.2.0", configurations: [configuration] }));
+  await bench.openFolder();
+  await startFromEach(bench, [SHIPPING, "cove.toml"]);
+}
+
+/** @param {Workbench} bench */
+async function debugConsole(bench) {
+  const { page } = bench;
+  /** @param {string} entry */
+  const enter = async (entry) => {
+    await page.keyboard.type(`${entry} `);
+    await page.keyboard.press("Enter");
+  };
+  bench.write(".cove/mine.cove", POLICIES);
+  const main = bench.read(MAIN);
+  await stopAt(bench, MAIN, 14);
+  await bench.command("Focus on Debug Console View");
+  await enter(":origin takings");
+  await bench.see(STATE, "in the past");
+  await bench.see(FRAMES, /app\.main.*10:/);
+  await enter("40 + 2");
+  await bench.see(CONSOLE, /^42$/);
+  await enter(":continue");
+  await bench.see(FRAMES, /app\.main.*14:/);
+  await enter("let base = 600");
+  await enter("base + 7");
+  await bench.see(CONSOLE, /^607$/);
+
+  await enter(":dither");
+  await page.locator(".debug-toolbar .codicon-debug-pause").click();
+  await bench.see(STATE, "pause");
+  assert.equal(bench.read(MAIN), main);
+
+  await bench.open(MAIN, 13);
+  await bench.command("Add Conditional Breakpoint");
+  await page.locator(".breakpoint-widget").waitFor();
+  await enter("takngs > 0");
+  await bench.see(".notification-toast", /is not set.*takngs/);
+}
+
+const TRIALS = [
+  stepsAndPolicies,
+  typingWithAutoSave,
+  savingWhileRunning,
+  restartOnBrokenCode,
+  startFromAnyFile,
+  startWithFileVariable,
+  debugConsole,
+];
+
+const names = process.argv.slice(2);
+const chosen = TRIALS.filter((trial) => names.length === 0 || names.includes(trial.name));
+assert(chosen.length >= names.length, `the trials are ${TRIALS.map((trial) => trial.name).join(", ")}`);
+void runTrials(chosen, path.join(repository, "target/screenshots"));

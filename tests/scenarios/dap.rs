@@ -168,10 +168,12 @@ impl User {
             "breakpoint" | "function breakpoint" => "breakpoint",
             _ => "step",
         };
-        seen.text += &format!("{description}\n");
         let top = self.selected();
-        seen.stop =
-            self.read_frame(&top).map(|frame| Stop { reason, task: self.thread as u64, frame });
+        let Some(frame) = self.read_frame(&top) else { return };
+        let Frame { function, line, column } = &frame;
+        seen.text +=
+            &format!("{description}, {function} at {}:{}:{column}\n", line.file, line.number);
+        seen.stop = Some(Stop { reason, task: self.thread as u64, frame });
     }
 
     /// Null if the run has ended.

@@ -23,6 +23,7 @@ Details message?:text stackTrace?:text
 Filter filter:text label:text description?:text supportsCondition?:bool conditionDescription?:text
 Message id:int format:text
 Policy name:text usage:text doc:text takesArguments:bool
+Runnable program:text cwd:text
 error error?:Message
 initialize exceptionBreakpointFilters?:[Filter] completionTriggerCharacters?:[text]
 setBreakpoints breakpoints:[Breakpoint]
@@ -47,6 +48,7 @@ exceptionInfo exceptionId:text description?:text details?:Details \
 disassemble instructions:[Instruction]
 source content:text mimeType?:text
 policies policies:[Policy]
+targets targets:[Runnable]
 !initialized
 !stopped reason:text description?:text threadId:int allThreadsStopped:bool text?:text hitBreakpointIds?:[int]
 !continued threadId:int allThreadsContinued?:bool

@@ -1,29 +1,33 @@
-//! The front end that an editor is: which request goes where, and what the session's replies become.
+//! What the handlers of requests share: the state of the conversation, and the ways to answer the
+//! client and to question the session.
 //!
-//! Invariant: a stop is announced only when the session asks for its next request. So whatever a
-//! command does on the way, the client hears of one stop, after the response and all the output.
+//! The session calls the adapter, never the other way round. So a question waits in the agenda until
+//! the session asks for a request, and what to do with its answer is a closure.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
+use cove_stdlib::Plan;
 use cove_stdlib::monitor::editor::{Handle, Question};
-use cove_stdlib::monitor::front_end::{FrontEnd, Prompt, Reply, Request, StopView};
-use cove_vm::{Interrupt, Runtime};
+use cove_stdlib::monitor::front_end::{Request, StopView};
+use cove_vm::Runtime;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-use super::breakpoints::Breakpoints;
+use super::clients::Editor;
+use super::groups::Groups;
 use super::inbox::Inbox;
-use super::launch::Settings;
-use super::moves::Arrival;
 use super::positions::Positions;
-use super::wire::{Answer, Call, Client, Failure};
-use crate::render::Painter;
+use super::settings::Settings;
+use super::wire::{Answer, Call, Client, DelayedEvent, Failure};
 
-pub const PAINTER: Painter = Painter { colour: false, shows_context: false, full_paths: true };
+/// An entry in the console that takes longer is shown as running, so that it can be paused.
+const LONG_ENTRY: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Phase {
@@ -36,6 +40,11 @@ pub enum Phase {
     Ended,
 }
 
+pub enum Arrival {
+    Stop(Box<StopView>),
+    Exit(i32),
+}
+
 /// What to do with the answer to a question.
 type Sequel = Box<dyn FnOnce(&mut Adapter, Json)>;
 
@@ -45,20 +54,25 @@ pub struct Adapter {
     /// Shared with the consoles of the program and of the policies.
     pub client: Rc<RefCell<Client>>,
     pub positions: Positions,
-    pub breakpoints: Breakpoints,
+    pub editor: Editor,
+    pub breakpoints: Groups,
     pub settings: Settings,
     pub phase: Phase,
     /// The directory that the process started in, which a relative `cwd` is taken from.
     pub home: PathBuf,
     pub takes_invalidations: bool,
-    /// The `launch` or `restart` that is to be carried out, or is waiting for `configurationDone`.
+    /// A `launch` or `restart` that has been compiled, and is waiting for its session.
+    pub next_run: Option<(Call, Plan)>,
+    /// One that has its session, and is waiting for `configurationDone`.
     pub launch: Option<Call>,
-    /// The `evaluate` whose command is running, until that ends or moves the program.
-    pub entry: Option<Call>,
+    /// The `evaluate` from the console that is running, until it ends or moves the program.
+    pub entry: Option<(Call, Option<DelayedEvent>)>,
     /// Where the program has got to, until the client is told.
     pub arrival: Option<Arrival>,
     /// The stop that the client knows of.
     pub stop: Option<StopView>,
+    /// Whether the client was told that it is in the past.
+    pub is_in_past: bool,
     /// What the next stop is called, if it is an ordinary one.
     pub step_reason: &'static str,
     /// Whether the session is to end.
@@ -75,63 +89,6 @@ pub struct Adapter {
     last_reference: i64,
 }
 
-impl FrontEnd for Adapter {
-    fn receive(&mut self, _: Prompt) -> Request {
-        loop {
-            if self.agenda.is_empty() && !self.is_quitting {
-                match self.inbox.is_next(Call::ends_run) {
-                    true => self.serve_next(),
-                    false => self.announce(),
-                }
-            }
-            if let Some(request) = self.next_request() {
-                return request;
-            }
-            self.serve_next();
-        }
-    }
-
-    fn poll(&mut self) -> Option<Request> {
-        self.note_motion();
-        while self.agenda.is_empty() {
-            if self.inbox.is_next(Call::ends_run) {
-                self.runtime.interrupt.raise(Interrupt::STOP);
-                return None;
-            }
-            self.serve(&self.inbox.take()?);
-        }
-        self.next_request()
-    }
-
-    fn send(&mut self, reply: Reply) {
-        match reply {
-            Reply::Stopped(stop) => self.arrive(*stop),
-            Reply::Ended(end) => self.end(end),
-            Reply::Moved(ref view, _) => {
-                self.breakpoint_moved(view);
-                self.say(&reply);
-            }
-            Reply::Deleted(id, ref why) => {
-                self.breakpoint_deleted(id);
-                if !why.is_empty() {
-                    self.say(&reply);
-                }
-            }
-            _ => self.say(&reply),
-        }
-    }
-
-    fn question(&mut self) -> Option<Question> {
-        self.question.take()
-    }
-
-    fn answer(&mut self, answer: Json) {
-        if let Some(sequel) = self.sequels.pop() {
-            sequel(self, answer);
-        }
-    }
-}
-
 impl Adapter {
     pub fn new(runtime: Rc<Runtime>, inbox: Arc<Inbox>) -> Adapter {
         let closing = inbox.clone();
@@ -141,15 +98,18 @@ impl Adapter {
             runtime,
             inbox,
             client: Rc::new(RefCell::new(Client::new(hang_up))),
-            breakpoints: Breakpoints::default(),
+            editor: Editor::Other,
+            breakpoints: Groups::default(),
             settings: Settings::default(),
             phase: Phase::Idle,
             home: std::env::current_dir().unwrap_or_default(),
             takes_invalidations: false,
+            next_run: None,
             launch: None,
             entry: None,
             arrival: None,
             stop: None,
+            is_in_past: false,
             step_reason: "step",
             is_quitting: false,
             is_disconnected: false,
@@ -161,27 +121,21 @@ impl Adapter {
         }
     }
 
-    /// Serves requests with no session, until one asks for one. `None` means that the client has left.
-    pub fn wait_for_launch(&mut self) -> Option<Call> {
-        (self.phase, self.is_quitting, self.handle_shift) =
-            (Phase::Idle, false, self.last_reference);
+    /// Fails the questions that the session has left unanswered.
+    pub fn close_session(&mut self) {
         while let Some(sequel) = self.sequels.pop().or_else(|| Some(self.agenda.pop_front()?.1)) {
             sequel(self, json!({ "Err": "the session has ended" }));
         }
-        while !self.is_disconnected && self.launch.is_none() {
-            self.serve_next();
-        }
-        self.launch.take().filter(|_| !self.is_disconnected)
+        (self.phase, self.is_quitting, self.handle_shift) =
+            (Phase::Idle, false, self.last_reference);
     }
 
-    fn serve_next(&mut self) {
-        match self.inbox.wait() {
-            Some(call) => self.serve(&call),
-            None => self.is_disconnected = true,
-        }
+    pub fn has_questions(&self) -> bool {
+        !self.agenda.is_empty()
     }
 
-    fn next_request(&mut self) -> Option<Request> {
+    /// What the session is to do next, if anything.
+    pub fn next_request(&mut self) -> Option<Request> {
         if self.is_quitting || self.is_disconnected {
             return Some(Request::Quit);
         }
@@ -191,63 +145,33 @@ impl Adapter {
         Some(Request::Ask)
     }
 
-    fn serve(&mut self, call: &Call) {
-        if let Err(failure) = self.dispatch(call) {
-            self.respond(call, Err(failure));
+    pub fn take_question(&mut self) -> Option<Question> {
+        self.question.take()
+    }
+
+    pub fn take_answer(&mut self, answer: Json) {
+        self.positions.look_again();
+        if let Some(sequel) = self.sequels.pop() {
+            sequel(self, answer);
         }
     }
 
-    /// A handler that gives `Ok` has responded, or has seen to it that something will.
-    fn dispatch(&mut self, call: &Call) -> Result<(), Failure> {
-        if let Some(flaw) = &call.flaw {
-            return Err(flaw.into());
-        } else if self.inbox.is_cancelled(call) {
-            return Err(Failure::Cancelled);
-        }
-        match &*call.command {
-            "initialize" => self.initialize(call),
-            "launch" | "restart" => self.prepare_launch(call),
-            "configurationDone" => self.configuration_done(call),
-            "terminate" => self.terminate(call),
-            "disconnect" => {
-                self.is_disconnected = true;
-                self.acknowledge(call)
-            }
-            "cancel" => self.acknowledge(call),
+    pub fn begin_entry(&mut self, call: &Call) {
+        let motion = || self.client.borrow().event_after(LONG_ENTRY, "continued", self.continued());
+        let motion = self.editor.pauses_only_when_running().then(motion).flatten();
+        self.entry = Some((call.clone(), motion));
+    }
 
-            "setBreakpoints" => self.set_source_breakpoints(call),
-            "setFunctionBreakpoints" => self.set_function_breakpoints(call),
-            "setDataBreakpoints" => self.set_data_breakpoints(call),
-            "setInstructionBreakpoints" => self.set_instruction_breakpoints(call),
-            "setExceptionBreakpoints" => self.set_exception_breakpoints(call),
-            "dataBreakpointInfo" => self.data_breakpoint_info(call),
-            "breakpointLocations" => self.breakpoint_locations(call),
+    /// The entry that was running, and whether it has taken so long that the client was told so.
+    pub fn take_entry(&mut self) -> Option<(Call, bool)> {
+        let (call, motion) = self.entry.take()?;
+        Some((call, motion.is_some_and(DelayedEvent::withdraw)))
+    }
 
-            "continue" => self.resume(call, "continue"),
-            "reverseContinue" => self.resume(call, "reverse-continue"),
-            "next" => self.step(call, "next", "stepi"),
-            "stepIn" => self.step(call, "step", "stepi"),
-            "stepOut" => self.step(call, "finish", "finish"),
-            "stepBack" => self.step(call, "reverse-next", "reverse-stepi"),
-            "restartFrame" => self.restart_frame(call),
-            "pause" => self.pause(call),
-
-            "threads" => self.threads(call),
-            "stackTrace" => self.stack_trace(call),
-            "scopes" => self.scopes(call),
-            "variables" => self.variables(call),
-            "setVariable" => self.set_variable(call),
-            "setExpression" => self.set_expression(call),
-            "stepInTargets" => self.step_in_targets(call),
-            "exceptionInfo" => self.exception_info(call),
-            "disassemble" => self.disassemble(call),
-            "source" => self.source(call),
-
-            "evaluate" => self.evaluate(call),
-            "completions" => self.completions(call),
-            "policies" => self.policies(call),
-            other => Err(format!("`{other}` is not a request that cove serves").into()),
-        }
+    /// The body of a `continued` event.
+    pub fn continued(&self) -> Json {
+        let task = self.stop.as_ref().map_or(cove_vm::MAIN_TASK as i64, |stop| stop.task);
+        json!({ "threadId": task, "allThreadsContinued": true })
     }
 
     pub fn respond(&mut self, call: &Call, answer: Answer) {
@@ -277,7 +201,7 @@ impl Adapter {
 
     /// Tells a client that listens for it to fetch these again.
     pub fn invalidate(&mut self, areas: &[&str]) {
-        if self.takes_invalidations && self.phase == Phase::Stopped {
+        if self.takes_invalidations && self.phase == Phase::Stopped && self.arrival.is_none() {
             self.event("invalidated", json!({ "areas": areas }));
         }
     }
@@ -338,5 +262,15 @@ impl Adapter {
     /// The inverse of [`Adapter::reference`].
     pub fn handle(&self, reference: i64) -> Handle {
         reference.saturating_sub(self.handle_shift)
+    }
+
+    /// The handle of the frame that a request names.
+    pub fn frame_in(&self, call: &Call) -> Result<Handle, Failure> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct InFrame {
+            frame_id: i64,
+        }
+        Ok(self.handle(call.read::<InFrame>()?.frame_id))
     }
 }

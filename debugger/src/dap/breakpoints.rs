@@ -1,358 +1,225 @@
-//! Breakpoints of every kind. Each request replaces one group of them.
+//! Keeps the session's breakpoints the same as the client's, through edits and restarts.
 //!
-//! The client's ids are not the session's numbers: they outlast a restart, and a refused breakpoint has one.
+//! The client counts lines in the file, and the session in the text that it has compiled. A
+//! breakpoint on a line that is only in the file waits, unverified, until the edit is applied.
 
-use std::collections::BTreeMap;
-
-use cove_stdlib::monitor::editor::{Address, Name, Question, Refusal, Site, Wish};
+use cove_lang::source::SourceId;
+use cove_stdlib::monitor::editor::{Granted, Question, Refusal, Site};
 use cove_stdlib::monitor::front_end::{BreakpointView, Location};
-use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use super::adapter::{Adapter, Phase};
-use super::inspect::{address_of, instruction_at};
-use super::positions::SourceName;
-use super::wire::{Call, Failure};
+use super::adapter::Adapter;
+use super::drift::Drift;
+use super::groups::{Anchor, Entry, Group, Wanted, Where};
+use super::positions::address_of;
 
-// The groups besides those of files. Two of the names are also reasons for a stop.
-const FUNCTIONS: &str = "function breakpoint";
-const DATA: &str = "data";
-const INSTRUCTIONS: &str = "instruction breakpoint";
-const EXCEPTIONS: &str = "exceptions";
+type Outcome = Result<BreakpointView, Refusal>;
 
-#[derive(Default)]
-pub struct Breakpoints {
-    groups: BTreeMap<String, Vec<Entry>>,
-    last_id: i64,
-}
-
-#[derive(Clone)]
-struct Entry {
-    id: i64,
-    wish: Wish,
-    /// The session's, unless it has refused the wish.
-    number: Option<i64>,
-}
-
-type Outcomes = Vec<Result<BreakpointView, Refusal>>;
-
-/// What breakpoints of all kinds have in common, and `T`, which says where one is.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Wanted<T> {
-    #[serde(flatten)]
-    at: T,
-    condition: Option<String>,
-    hit_condition: Option<String>,
-    log_message: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct Group<T> {
-    breakpoints: Option<Vec<Wanted<T>>>,
-}
-
-impl<T> Group<T> {
-    fn wishes(self, mut site: impl FnMut(T) -> Site) -> Vec<Wish> {
-        let wish = |wanted: Wanted<T>| Wish {
-            site: site(wanted.at),
-            condition: wanted.condition.unwrap_or_default().trim().into(),
-            hits: wanted.hit_condition.unwrap_or_default(),
-            message: wanted.log_message.filter(|it| !it.is_empty()).map(|it| literal(&it)),
-        };
-        self.breakpoints.into_iter().flatten().map(wish).collect()
-    }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct InSource {
-    source: SourceName,
-    #[serde(default)]
-    source_modified: bool,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Stretch {
-    line: u32,
-    column: Option<u32>,
-    end_line: Option<u32>,
-    end_column: Option<u32>,
-}
-
-impl Breakpoints {
-    /// The reason for a stop at one of the session's breakpoints, and the client's id for that.
-    pub fn hit(&self, number: i64) -> (&'static str, Option<i64>) {
-        let owner = self.groups.iter().find_map(|(group, entries)| {
-            Some((group, entries.iter().find(|it| it.number == Some(number))?.id))
-        });
-        let is_group = |reason: &&str| owner.is_some_and(|(group, _)| group == reason);
-        let reason = [FUNCTIONS, INSTRUCTIONS].into_iter().find(is_group);
-        (reason.unwrap_or("breakpoint"), owner.map(|(_, id)| id))
-    }
-
-    fn entry(&mut self, number: i64) -> Option<&mut Entry> {
-        self.groups.values_mut().flatten().find(|it| it.number == Some(number))
-    }
-}
-
-pub fn exception_filters() -> Json {
-    json!([
-        {
-            "filter": "err", "label": "Errors", "supportsCondition": true,
-            "description": "Stop wherever an Err is made. Faults always stop the program.",
-            "conditionDescription": "A Cove expression",
-        },
-        {
-            "filter": "host", "label": "Host calls", "supportsCondition": true,
-            "description": "Stop before each call of a host module.",
-            "conditionDescription": "A module or an operation, such as files or println",
-        },
-    ])
-}
-
-impl Adapter {
-    pub fn set_source_breakpoints(&mut self, call: &Call) -> Result<(), Failure> {
-        let InSource { source_modified, .. } = call.read()?;
-        if !(source_modified && self.settings.reload_on_save && self.phase == Phase::Stopped) {
-            return self.set_lines(call);
-        }
-        // The lines are those of the text that has just been saved.
-        let call = call.clone();
-        self.run_command(None, "reload", move |adapter, _| {
-            adapter.set_lines(&call).unwrap_or_else(|failure| adapter.respond(&call, Err(failure)))
-        });
-        Ok(())
-    }
-
-    fn set_lines(&mut self, call: &Call) -> Result<(), Failure> {
-        let file = self.positions.file(&call.read::<InSource>()?.source)?;
-        let wishes = call.read::<Group<Stretch>>()?.wishes(|at| {
-            let line = self.positions.line_in(at.line);
-            let column =
-                at.column.map(|it| format!(":{}", self.positions.column_in(&file, line, it)));
-            Site::At(format!("{}:{line}{}", file.name, column.unwrap_or_default()))
-        });
-        let real = std::fs::canonicalize(&file.name).unwrap_or(file.name.into());
-        self.set_group(call, &format!("file {}", real.display()), wishes)
-    }
-
-    pub fn set_function_breakpoints(&mut self, call: &Call) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        struct Function {
-            name: String,
-        }
-        let wishes = call.read::<Group<Function>>()?.wishes(|at| Site::At(at.name));
-        self.set_group(call, FUNCTIONS, wishes)
-    }
-
-    pub fn set_instruction_breakpoints(&mut self, call: &Call) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Instruction {
-            instruction_reference: String,
-            offset: Option<i32>,
-        }
-        let wishes = call.read::<Group<Instruction>>()?.wishes(|at| {
-            let (code, pc) = instruction_at(&at.instruction_reference).unwrap_or((-1, 0));
-            Site::Instruction(code, pc + i64::from(at.offset.unwrap_or(0)))
-        });
-        self.set_group(call, INSTRUCTIONS, wishes)
-    }
-
-    pub fn set_exception_breakpoints(&mut self, call: &Call) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Filters {
-            filters: Option<Vec<String>>,
-            filter_options: Option<Vec<Filter>>,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Filter {
-            filter_id: String,
-            condition: Option<String>,
-        }
-        let Filters { filters, filter_options } = call.read()?;
-        let plain =
-            filters.into_iter().flatten().map(|filter_id| Filter { filter_id, condition: None });
-        let wish = |filter: Filter| {
-            let text = filter.condition.unwrap_or_default().trim().to_string();
-            let (site, condition) = match &*filter.filter_id {
-                "err" => (Site::Errors, text),
-                "host" => (Site::Host(text), String::new()),
-                other => return Err(format!("there is no filter `{other}`; try `err` or `host`")),
+/// Replaces a group with what the client has sent, and gives `then` each breakpoint as the client
+/// is to see it. Complaints go to the console in this `category`.
+pub fn replace(
+    adapter: &mut Adapter,
+    group: Group,
+    wanted: Vec<Wanted>,
+    category: &'static str,
+    then: impl FnOnce(&mut Adapter, Result<Vec<Json>, String>) + 'static,
+) {
+    ask_for(adapter, &group.clone(), wanted.clone(), move |adapter, outcomes| {
+        let described = outcomes.map(|outcomes| {
+            let groups = &mut adapter.breakpoints;
+            let entry = |(wanted, outcome): (Wanted, Outcome)| {
+                let kept = outcome.as_ref().ok().and_then(|view| Some(groups.find(view.id)?.1));
+                Entry { id: kept.unwrap_or_else(|| groups.new_id()), wanted, outcome }
             };
-            Ok(Wish { site, condition, hits: String::new(), message: None })
-        };
-        let wishes: Result<_, _> =
-            plain.chain(filter_options.into_iter().flatten()).map(wish).collect();
-        self.set_group(call, EXCEPTIONS, wishes?)
-    }
-
-    /// A `dataId` is a frame's id, or nothing, then a colon and a place in that frame.
-    pub fn data_breakpoint_info(&mut self, call: &Call) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Subject {
-            name: String,
-            variables_reference: Option<i64>,
-            frame_id: Option<i64>,
-        }
-        let Subject { name, variables_reference, frame_id } = call.read()?;
-        let name = match variables_reference.filter(|&reference| reference != 0) {
-            Some(reference) => Name::Child(self.handle(reference), name),
-            None => Name::Written(frame_id.map(|id| self.handle(id)), name),
-        };
-        self.needs_stop()?;
-        self.relay(call, Question::Watchable(name), |adapter, answer| match answer {
-            Ok(Address { frame, place }) => {
-                let frame = frame.map(|it| adapter.reference(it).to_string()).unwrap_or_default();
-                json!({ "dataId": format!("{frame}:{place}"), "description": place, "accessTypes": ["write"] })
-            }
-            Err(Refusal { message }) => json!({ "dataId": null, "description": message }),
-        })
-    }
-
-    pub fn set_data_breakpoints(&mut self, call: &Call) -> Result<(), Failure> {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Data {
-            data_id: String,
-        }
-        let wishes = call.read::<Group<Data>>()?.wishes(|at| {
-            let (frame, place) = at.data_id.split_once(':').unwrap_or(("", &at.data_id));
-            Site::Change(Address {
-                frame: frame.parse().ok().map(|id| self.handle(id)),
-                place: place.into(),
-            })
+            let entries: Vec<_> = wanted.into_iter().zip(outcomes).map(entry).collect();
+            let described = entries.iter().map(|entry| describe(adapter, &group, entry)).collect();
+            keep(adapter, group, entries, category);
+            described
         });
-        self.set_group(call, DATA, wishes)
-    }
+        then(adapter, described)
+    });
+}
 
-    fn set_group(&mut self, call: &Call, group: &str, wishes: Vec<Wish>) -> Result<(), Failure> {
-        if self.settings.no_debug {
-            let refusal =
-                json!({ "verified": false, "message": "the program is run without debugging" });
-            return self.grant(call, json!({ "breakpoints": vec![refusal; wishes.len()] }));
-        }
-        let group = group.to_string();
-        let question = Question::SetBreakpoints(group.clone(), wishes.clone());
-        self.relay(call, question, move |adapter, outcomes: Outcomes| {
-            let (mut entries, mut described) = (Vec::new(), Vec::new());
-            for (wish, outcome) in wishes.into_iter().zip(outcomes) {
-                let number = outcome.as_ref().ok().map(|view| view.id);
-                let kept = number.and_then(|number| Some(adapter.breakpoints.entry(number)?.id));
-                adapter.breakpoints.last_id += i64::from(kept.is_none());
-                let entry = Entry { id: kept.unwrap_or(adapter.breakpoints.last_id), wish, number };
-                described.push(adapter.describe(&entry, outcome.as_ref()));
-                entries.push(entry);
+/// Sets the client's breakpoints in a new session, except those that belonged to the old run.
+pub fn restore(adapter: &mut Adapter) {
+    for (group, entries) in std::mem::take(&mut adapter.breakpoints.all) {
+        match group {
+            Group::Data | Group::Instructions => {
+                entries.iter().for_each(|entry| announce_removal(adapter, entry.id))
             }
-            adapter.breakpoints.groups.insert(group, entries);
-            json!({ "breakpoints": described })
-        })
-    }
-
-    fn describe(&mut self, entry: &Entry, outcome: Result<&BreakpointView, &Refusal>) -> Json {
-        let mut described = json!({ "id": entry.id, "verified": outcome.is_ok() });
-        if let Site::Instruction(code, pc) = entry.wish.site {
-            described["instructionReference"] = address_of(code, pc).into();
+            _ => set_again(adapter, group, entries),
         }
-        match outcome.map(|view| view.locations.first()) {
-            Ok(Some(at)) => return self.positions.with_place(described, at),
-            Ok(None) => {}
-            Err(refusal) => described["message"] = refusal.message.as_str().into(),
-        }
-        described
-    }
-
-    /// Sets the client's breakpoints in a new session, except those that belonged to the old run.
-    pub fn restore_breakpoints(&mut self) {
-        for (group, mut entries) in std::mem::take(&mut self.breakpoints.groups) {
-            if [DATA, INSTRUCTIONS].contains(&&*group) || self.settings.no_debug {
-                entries.iter().for_each(|entry| self.announce_removal(entry.id));
-                continue;
-            }
-            let wishes = entries.iter().map(|entry| entry.wish.clone()).collect();
-            self.ask(Question::SetBreakpoints(group.clone(), wishes), |adapter, outcomes| {
-                let outcomes: Outcomes = outcomes.unwrap_or_default();
-                for (entry, outcome) in entries.iter_mut().zip(outcomes) {
-                    entry.number = outcome.as_ref().ok().map(|view| view.id);
-                    adapter.announce_change(entry, outcome.as_ref());
-                }
-                adapter.breakpoints.groups.insert(group, entries);
-            });
-        }
-    }
-
-    pub fn breakpoint_moved(&mut self, view: &BreakpointView) {
-        let is_line = self.breakpoints.hit(view.id).0 == "breakpoint";
-        let Some(entry) = self.breakpoints.entry(view.id) else { return };
-        let at = view.locations.first();
-        if let Some(Location { name, line, column, .. }) = at.filter(|_| is_line) {
-            entry.wish.site = Site::At(format!("{name}:{line}:{column}"));
-        }
-        let (entry, gone) = (entry.clone(), Refusal { message: "its statement is gone".into() });
-        self.announce_change(&entry, at.map(|_| view).ok_or(&gone));
-    }
-
-    pub fn breakpoint_deleted(&mut self, number: i64) {
-        if let Some(id) = self.breakpoints.hit(number).1 {
-            self.breakpoints.groups.values_mut().for_each(|all| all.retain(|it| it.id != id));
-            self.announce_removal(id);
-        }
-    }
-
-    fn announce_change(&mut self, entry: &Entry, outcome: Result<&BreakpointView, &Refusal>) {
-        let breakpoint = self.describe(entry, outcome);
-        self.event("breakpoint", json!({ "reason": "changed", "breakpoint": breakpoint }));
-    }
-
-    fn announce_removal(&mut self, id: i64) {
-        let breakpoint = json!({ "id": id, "verified": false });
-        self.event("breakpoint", json!({ "reason": "removed", "breakpoint": breakpoint }));
-    }
-
-    pub fn breakpoint_locations(&mut self, call: &Call) -> Result<(), Failure> {
-        let file = self.positions.file(&call.read::<InSource>()?.source)?;
-        let Stretch { line, column, end_line, end_column } = call.read()?;
-        let start = (line, column.unwrap_or(0));
-        let end = (end_line.unwrap_or(line), end_column.unwrap_or(u32::MAX));
-        let [first, last] = [start.0, end.0].map(|line| self.positions.line_in(line));
-        self.relay(
-            call,
-            Question::Statements(file.name, first, last),
-            move |adapter, all: Vec<Location>| {
-                let number = |json: &Json| json.as_u64().unwrap_or(0) as u32;
-                let ranges = all.iter().map(|at| adapter.positions.with_range(json!({}), at));
-                let within = ranges.filter(|it| {
-                    (start..=end).contains(&(number(&it["line"]), number(&it["column"])))
-                });
-                json!({ "breakpoints": within.collect::<Json>() })
-            },
-        )
     }
 }
 
-/// A log message as a Cove string. Its holes are Cove already, and the rest is plain text in which
-/// `\{` and `\}` are braces.
-fn literal(message: &str) -> String {
-    let (mut literal, mut depth) = (String::from('"'), 0_usize);
-    let mut characters = message.chars().peekable();
-    while let Some(character) = characters.next() {
-        match character {
-            '\\' if depth == 0 && matches!(characters.peek(), Some('{' | '}')) => {
-                literal.push('\\');
-                literal.extend(characters.next());
-                continue;
-            }
-            '\\' | '"' if depth == 0 => literal.push('\\'),
-            '{' => depth += 1,
-            '}' => depth = depth.saturating_sub(1),
-            _ => {}
+/// After an edit, what was refused may be granted.
+pub fn retry(adapter: &mut Adapter) {
+    for (group, entries) in adapter.breakpoints.all.clone() {
+        if entries.iter().any(|entry| entry.outcome.is_err()) {
+            set_again(adapter, group, entries);
         }
-        literal.push(character);
     }
-    literal + "\""
+}
+
+/// Tells the client of its breakpoints that the session has moved or deleted.
+pub fn reconcile(adapter: &mut Adapter, views: &[BreakpointView]) {
+    for (group, mut entries) in std::mem::take(&mut adapter.breakpoints.all) {
+        entries.retain_mut(|entry| {
+            let Ok(known) = &entry.outcome else { return true };
+            let Some(view) = views.iter().find(|view| view.id == known.id) else {
+                announce_removal(adapter, entry.id);
+                return false;
+            };
+            if view.locations != known.locations {
+                if let (Where::Line(anchor), Some(at)) =
+                    (&mut entry.wanted.at, view.locations.first())
+                {
+                    let text = adapter.positions.text_of(SourceId(at.source as u32));
+                    (anchor.text, anchor.line) = (text, at.line);
+                    anchor.column = anchor.column.and(Some(at.column));
+                }
+                entry.outcome = Ok(view.clone());
+                announce_change(adapter, &group, entry);
+            }
+            true
+        });
+        adapter.breakpoints.all.insert(group, entries);
+    }
+}
+
+fn set_again(adapter: &mut Adapter, group: Group, mut entries: Vec<Entry>) {
+    let wanted = entries.iter().map(|entry| entry.wanted.clone()).collect();
+    ask_for(adapter, &group.clone(), wanted, move |adapter, outcomes| {
+        for (entry, outcome) in entries.iter_mut().zip(outcomes.unwrap_or_default()) {
+            entry.outcome = outcome;
+            announce_change(adapter, &group, entry);
+        }
+        keep(adapter, group, entries, "important");
+    });
+}
+
+/// Asks the session for these breakpoints, in place of those that the group has.
+fn ask_for(
+    adapter: &mut Adapter,
+    group: &Group,
+    wanted: Vec<Wanted>,
+    then: impl FnOnce(&mut Adapter, Result<Vec<Outcome>, String>) + 'static,
+) {
+    let granted = |entry: &Entry| {
+        // The session compares lines by their statements, and needs no location for that.
+        let site = match &entry.wanted.at {
+            Where::Site(site) => site.clone(),
+            Where::Line(_) => Site::At(String::new()),
+        };
+        Some(Granted { wish: entry.wanted.wish_at(site), id: entry.number()? })
+    };
+    let old =
+        adapter.breakpoints.all.get(group).into_iter().flatten().filter_map(granted).collect();
+    let sites: Vec<_> = wanted.iter().map(|wanted| site_of(adapter, &wanted.at)).collect();
+    let wish = |(wanted, site): (&Wanted, &Result<_, _>)| Some(wanted.wish_at(site.clone().ok()?));
+    let wishes = wanted.iter().zip(&sites).filter_map(wish).collect();
+    adapter.ask(Question::SetBreakpoints(old, wishes), |adapter, answer| {
+        let outcomes = answer.map(|answered: Vec<Outcome>| {
+            let mut answered = answered.into_iter();
+            let outcome = |site: Result<Site, &str>| match site {
+                Ok(_) => answered.next(),
+                Err(why) => Some(Err(Refusal { message: why.into(), is_nowhere: true })),
+            };
+            sites.into_iter().filter_map(outcome).collect()
+        });
+        then(adapter, outcomes)
+    });
+}
+
+/// Where the session is to put a breakpoint, or why it cannot be asked to.
+fn site_of(adapter: &mut Adapter, at: &Where) -> Result<Site, &'static str> {
+    let Anchor { path, text, line, column } = match at {
+        _ if adapter.settings.no_debug => return Err("the program is run without debugging"),
+        Where::Site(site) => return Ok(site.clone()),
+        Where::Line(anchor) => anchor,
+    };
+    let (mut line, mut column) = (*line, *column);
+    let positions = &mut adapter.positions;
+    let compiled = positions.files.compiled(path).map(|id| positions.text_of(id));
+    if let Some(compiled) = compiled.filter(|compiled| compiled != text) {
+        let saved = positions.files.saved(path).ok_or("its file cannot be read")?;
+        let drift = Drift::between(text, &saved);
+        column = column.filter(|_| drift.kept(line..=line).is_some());
+        line = drift.follow(line).ok_or("its line has been deleted")?;
+        let kept = Drift::between(&saved, &compiled).kept(line..=line);
+        line = kept.ok_or("its line has been edited, and the edit is not applied yet")?;
+    }
+    let column = column.map(|column| format!(":{column}")).unwrap_or_default();
+    Ok(Site::At(format!("{}:{line}{column}", path.display())))
+}
+
+/// Stores a group, and complains of each mistake that is new in it. An editor marks a refused
+/// breakpoint so faintly that the user would take it for one that is never hit.
+fn keep(adapter: &mut Adapter, group: Group, entries: Vec<Entry>, category: &str) {
+    let old = adapter.breakpoints.all.insert(group.clone(), entries.clone()).unwrap_or_default();
+    for Entry { wanted, outcome, .. } in entries {
+        let Err(refusal) = outcome else { continue };
+        let is_known = old.iter().any(|entry| entry.outcome.as_ref().err() == Some(&refusal));
+        // An editor also sends the lines of files that are no part of this program.
+        let is_stray = refusal.is_nowhere && matches!(group, Group::File(_) | Group::Listing(_));
+        if !is_known && !is_stray && !adapter.settings.no_debug {
+            let text = format!("{} is not set: {}\n", title(&wanted), refusal.message);
+            adapter.output(category, &text);
+        }
+    }
+}
+
+fn title(wanted: &Wanted) -> String {
+    let kind = if wanted.message.is_some() { "log point" } else { "breakpoint" };
+    match &wanted.at {
+        Where::Line(Anchor { path, line, .. }) => {
+            format!("the {kind} at {}:{line}", path.display())
+        }
+        Where::Site(Site::At(location)) => format!("the {kind} at `{location}`"),
+        Where::Site(Site::Change(_)) => "the data breakpoint".into(),
+        Where::Site(Site::Instruction(..)) => "the instruction breakpoint".into(),
+        Where::Site(Site::Errors) => "the stop at errors".into(),
+        Where::Site(Site::Host(_)) => "the stop at host calls".into(),
+    }
+}
+
+/// As a `Breakpoint` of the protocol.
+fn describe(adapter: &mut Adapter, group: &Group, entry: &Entry) -> Json {
+    let is_at_statement = matches!(group, Group::File(_) | Group::Listing(_) | Group::Functions);
+    let problem = match &entry.outcome {
+        Ok(view) if is_at_statement && view.locations.is_empty() => Some("its statement is gone"),
+        Ok(_) => None,
+        Err(refusal) => Some(&*refusal.message),
+    };
+    let mut described =
+        json!({ "id": entry.id, "verified": problem.is_none(), "message": problem });
+    let positions = &mut adapter.positions;
+    match &entry.wanted.at {
+        &Where::Site(Site::Instruction(code, pc)) => {
+            described["instructionReference"] = address_of(code, pc).into()
+        }
+        // Without a line, nvim-dap would mark every breakpoint of the file as refused.
+        Where::Line(anchor) if entry.outcome.is_err() && matches!(group, Group::File(_)) => {
+            let saved = positions.files.saved(&anchor.path).unwrap_or_default();
+            let line = Drift::between(&anchor.text, &saved).follow(anchor.line);
+            described["line"] = line.map(|line| positions.line_out(line)).into();
+        }
+        _ => {}
+    }
+    let is_listed = |at: &Location| *group == Group::Listing(SourceId(at.source as u32));
+    match entry.outcome.iter().flat_map(|view| &view.locations).next() {
+        Some(at) if is_listed(at) => positions.with_listed_place(described, at),
+        Some(at) => positions.with_marked_place(described, at),
+        None => described,
+    }
+}
+
+fn announce_change(adapter: &mut Adapter, group: &Group, entry: &Entry) {
+    let breakpoint = describe(adapter, group, entry);
+    adapter.event("breakpoint", json!({ "reason": "changed", "breakpoint": breakpoint }));
+}
+
+fn announce_removal(adapter: &mut Adapter, id: i64) {
+    let breakpoint = json!({ "id": id, "verified": false });
+    adapter.event("breakpoint", json!({ "reason": "removed", "breakpoint": breakpoint }));
 }

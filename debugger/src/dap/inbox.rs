@@ -35,6 +35,12 @@ struct Queue {
     status: i32,
 }
 
+impl Queue {
+    fn has_pause(&self) -> bool {
+        self.waiting.iter().any(|call| call.command == "pause")
+    }
+}
+
 impl Inbox {
     /// Starts to read standard input.
     pub fn open(interrupt: Interrupt) -> io::Result<Arc<Inbox>> {
@@ -63,6 +69,7 @@ impl Inbox {
     fn post(&self, call: Call) {
         let unwanted = call.arguments["requestId"].as_i64().filter(|_| call.command == "cancel");
         let stops = matches!(&*call.command, "pause" | "terminate" | "restart");
+        let is_pause = call.command == "pause";
         let mut queue = self.queue();
         queue.waiting.push_back(call);
         self.interrupt.raise(Interrupt::REQUEST | if stops { Interrupt::STOP } else { 0 });
@@ -71,14 +78,20 @@ impl Inbox {
             && (queue.current == unwanted || queue.waiting.iter().any(|it| it.seq == seq))
         {
             queue.cancelled.push(seq);
-            for _ in 0..NUDGES {
-                if queue.current != unwanted {
-                    break;
-                }
-                self.interrupt.raise(Interrupt::STOP);
-                let waited = self.changed.wait_timeout(queue, NUDGE);
-                queue = waited.unwrap_or_else(PoisonError::into_inner).0;
+            self.nudge_while(queue, |queue| queue.current == unwanted);
+        } else if is_pause {
+            self.nudge_while(queue, Queue::has_pause);
+        }
+    }
+
+    fn nudge_while(&self, mut queue: MutexGuard<Queue>, is_unheard: impl Fn(&Queue) -> bool) {
+        for _ in 0..NUDGES {
+            if !is_unheard(&queue) {
+                break;
             }
+            self.interrupt.raise(Interrupt::STOP);
+            let waited = self.changed.wait_timeout(queue, NUDGE);
+            queue = waited.unwrap_or_else(PoisonError::into_inner).0;
         }
     }
 
@@ -113,7 +126,12 @@ impl Inbox {
         if queue.waiting.is_empty() {
             self.interrupt.take(Interrupt::REQUEST);
         }
+        self.changed.notify_all();
         Some(call)
+    }
+
+    pub fn has_pause(&self) -> bool {
+        self.queue().has_pause()
     }
 
     /// The requests to pause that are waiting.
@@ -121,6 +139,7 @@ impl Inbox {
         let mut queue = self.queue();
         let pauses;
         (pauses, queue.waiting) = queue.waiting.drain(..).partition(|it| it.command == "pause");
+        self.changed.notify_all();
         pauses
     }
 

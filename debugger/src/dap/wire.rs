@@ -3,6 +3,10 @@
 //! Invariant: standard output carries these and nothing else.
 
 use std::io::{self, BufRead, Read, Write};
+use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
@@ -32,6 +36,16 @@ pub enum Failure {
 impl<T: Into<String>> From<T> for Failure {
     fn from(text: T) -> Failure {
         Failure::Because(text.into())
+    }
+}
+
+impl Failure {
+    pub fn text(&self) -> &str {
+        match self {
+            Failure::Cancelled => "the request was cancelled",
+            Failure::NotStopped => "the program is not stopped",
+            Failure::Because(text) => text,
+        }
     }
 }
 
@@ -118,7 +132,7 @@ fn read_header(input: &mut impl BufRead) -> io::Result<Option<u64>> {
 
 /// Our side of the conversation.
 pub struct Client {
-    seq: i64,
+    output: Output,
     /// What a command in the console has said so far. It becomes the command's result, unless
     /// something else is printed first.
     pub held: String,
@@ -127,7 +141,8 @@ pub struct Client {
 
 impl Client {
     pub fn new(on_hang_up: impl FnOnce() + 'static) -> Client {
-        Client { seq: 0, held: String::new(), on_hang_up: Some(Box::new(on_hang_up)) }
+        let on_hang_up: Option<Box<dyn FnOnce()>> = Some(Box::new(on_hang_up));
+        Client { output: Output::default(), held: String::new(), on_hang_up }
     }
 
     pub fn respond(&mut self, call: &Call, answer: Answer) {
@@ -138,22 +153,31 @@ impl Client {
         match answer {
             Ok(body) => message["body"] = body,
             Err(failure) => {
-                let (short, text) = match &failure {
-                    Failure::Cancelled => ("cancelled", "the request was cancelled"),
-                    Failure::NotStopped => ("notStopped", "the program is not stopped"),
-                    Failure::Because(text) => (text.lines().next().unwrap_or_default(), &**text),
+                // The protocol has names for two. nvim-dap shows nothing else, so the rest are whole.
+                message["message"] = match &failure {
+                    Failure::Cancelled => "cancelled".into(),
+                    Failure::NotStopped => "notStopped".into(),
+                    Failure::Because(text) => text.as_str().into(),
                 };
-                message["message"] = short.into();
-                message["body"] = json!({ "error": { "id": 1, "format": text } });
+                message["body"] = json!({ "error": { "id": 1, "format": failure.text() } });
             }
         }
         self.send(message);
     }
 
     pub fn event(&mut self, event: &str, body: Json) {
-        let mut message = json!({ "type": "event", "event": event });
-        message["body"] = body;
-        self.send(message);
+        self.send(event_message(event, body));
+    }
+
+    /// Has another thread send an event, unless it is withdrawn in time. `None` if none can be had.
+    pub fn event_after(&self, delay: Duration, event: &str, body: Json) -> Option<DelayedEvent> {
+        let (output, message) = (self.output.clone(), event_message(event, body));
+        let (pending, withdrawal) = channel();
+        let wait_and_send = move || {
+            withdrawal.recv_timeout(delay) == Err(RecvTimeoutError::Timeout)
+                && output.write(message).is_ok()
+        };
+        Some(DelayedEvent { pending, sender: thread::Builder::new().spawn(wait_and_send).ok()? })
     }
 
     pub fn output(&mut self, category: &str, mut text: &str) {
@@ -173,19 +197,50 @@ impl Client {
         }
     }
 
-    fn send(&mut self, mut message: Json) {
-        self.seq += 1;
-        message["seq"] = self.seq.into();
-        drop_nulls(&mut message);
-        let body = message.to_string();
-        let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        let mut output = io::stdout().lock();
-        if output.write_all(framed.as_bytes()).and_then(|()| output.flush()).is_err()
+    fn send(&mut self, message: Json) {
+        if self.output.write(message).is_err()
             && let Some(hang_up) = self.on_hang_up.take()
         {
             hang_up();
         }
     }
+}
+
+pub struct DelayedEvent {
+    /// Dropping it wakes the sender.
+    pending: Sender<()>,
+    sender: JoinHandle<bool>,
+}
+
+impl DelayedEvent {
+    /// Gives whether it has been sent already.
+    pub fn withdraw(self) -> bool {
+        drop(self.pending);
+        self.sender.join().unwrap_or(false)
+    }
+}
+
+/// Standard output, with the `seq` of the last message.
+#[derive(Clone, Default)]
+struct Output(Arc<Mutex<i64>>);
+
+impl Output {
+    fn write(&self, mut message: Json) -> io::Result<()> {
+        let mut seq = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *seq += 1;
+        message["seq"] = (*seq).into();
+        drop_nulls(&mut message);
+        let body = message.to_string();
+        let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
+        let mut output = io::stdout().lock();
+        output.write_all(framed.as_bytes()).and_then(|()| output.flush())
+    }
+}
+
+fn event_message(event: &str, body: Json) -> Json {
+    let mut message = json!({ "type": "event", "event": event });
+    message["body"] = body;
+    message
 }
 
 /// The protocol leaves out what has no value. Only a refused `dataId` is written as null.

@@ -100,8 +100,10 @@ impl Renderer<'_> {
 
     /// Draws one excerpt for each group of marks, in order.
     fn draw(&self, groups: Vec<Vec<Mark>>, help: Option<&str>) -> String {
-        let excerpts: Vec<_> =
-            groups.into_iter().map(|marks| Excerpt::new(self.sources, marks, self.full_paths)).collect();
+        let excerpts: Vec<_> = groups
+            .into_iter()
+            .map(|marks| Excerpt::new(self.sources, marks, self.full_paths))
+            .collect();
         if excerpts.is_empty() {
             return help.map_or(String::new(), |help| format!("help: {}\n", clipped(help)));
         }

@@ -2,7 +2,7 @@
 //!
 //! The types here mirror those of `std/editor/`, which document them.
 
-use super::front_end::{Encoded, Location, front_end, to_json};
+use super::front_end::{BreakpointView, Encoded, Location, front_end, to_json};
 use cove_vm::native::Value;
 use cove_vm::{Halt, primitives};
 use serde::{Deserialize, Serialize};
@@ -21,12 +21,15 @@ pub type Handle = i64;
 #[derive(Clone, Debug, Serialize)]
 pub enum Question {
     Begin(bool),
-    Check(Handle),
-    Select(i64),
+    Aim(Goal),
     Move(String),
-    Enter(Handle),
-    RestartFrame(Handle),
-    Run(Option<Handle>, String),
+    Focus(Option<Handle>, String),
+    Run(String),
+    Submit(String),
+    Reload,
+    LoadPolicies(String),
+    UnloadPolicies(String),
+    Survey,
     Complete(Option<Handle>, String),
     Policies,
     Tasks,
@@ -39,8 +42,29 @@ pub enum Question {
     Evaluate(Option<Handle>, String, Purpose),
     Assign(Name, String),
     Watchable(Name),
-    SetBreakpoints(String, Vec<Wish>),
-    Statements(String, u32, u32),
+    SetBreakpoints(Vec<Granted>, Vec<Wish>),
+    Statements(String, usize, usize),
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub enum Goal {
+    InTask(i64, String),
+    IntoCall(Handle),
+    RestartFrame(Handle),
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Course {
+    pub command: String,
+    pub task: i64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Survey {
+    pub sources: Vec<u32>,
+    pub policy_files: Vec<String>,
+    pub breakpoints: Vec<BreakpointView>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -62,10 +86,10 @@ pub enum Name {
     Written(Option<Handle>, String),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Address {
-    pub frame: Option<Handle>,
-    pub place: String,
+#[derive(Debug, Deserialize)]
+pub struct Watchable {
+    pub handle: Handle,
+    pub text: String,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -79,16 +103,23 @@ pub struct Wish {
 #[derive(Clone, Debug, Serialize)]
 pub enum Site {
     At(String),
-    Change(Address),
+    Change(Handle),
     Instruction(i64, i64),
     Errors,
     Host(String),
 }
 
-/// An `Error`.
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize)]
+pub struct Granted {
+    pub wish: Wish,
+    pub id: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Refusal {
     pub message: String,
+    pub is_nowhere: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -302,7 +302,7 @@ pub enum Ending {
     Interrupted,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Location {
     pub source: i64,

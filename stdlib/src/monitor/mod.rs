@@ -108,7 +108,11 @@ impl Context {
     }
 
     fn renderer<'a>(&self, program: &'a Program) -> Renderer<'a> {
-        Renderer { sources: &program.sources, colour: self.colour.get(), full_paths: self.full_paths.get() }
+        Renderer {
+            sources: &program.sources,
+            colour: self.colour.get(),
+            full_paths: self.full_paths.get(),
+        }
     }
 
     /// As the message of an `Err`.

@@ -1,0 +1,85 @@
+//! The arguments of `launch`, and the run that they ask for.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use cove_stdlib::Plan;
+use cove_stdlib::hosts::MODULES;
+use cove_stdlib::package::{Error, is_source};
+use cove_vm::Runtime;
+use serde::Deserialize;
+
+use super::targets::{Target, targets};
+use crate::args::Launch;
+use crate::debug::test_plan;
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub program: Option<String>,
+    pub cwd: Option<PathBuf>,
+    args: Vec<String>,
+    allow: Vec<String>,
+    allow_exec: Vec<PathBuf>,
+    files_root: Option<PathBuf>,
+    pub load: Vec<String>,
+    test: Option<String>,
+    schedule_seed: Option<u64>,
+    pub stop_on_entry: bool,
+    pub no_debug: bool,
+    pub reload_on_save: bool,
+}
+
+impl Settings {
+    /// Reads and checks the program. The process moves to `cwd`, which is taken from `home`, unless
+    /// that fails: a session that is still going on then keeps its directory.
+    pub fn plan(&self, runtime: &Rc<Runtime>, home: &Path) -> Result<Plan, Error> {
+        let before = std::env::current_dir();
+        if let Some(directory) = self.cwd.as_ref().map(|cwd| home.join(cwd)) {
+            std::env::set_current_dir(&directory).map_err(|error| {
+                Error::Message(format!("cannot work in `{}`: {error}", directory.display()))
+            })?;
+        }
+        self.plan_here(runtime).inspect_err(|_| _ = before.and_then(std::env::set_current_dir))
+    }
+
+    fn plan_here(&self, runtime: &Rc<Runtime>) -> Result<Plan, Error> {
+        if let Some(unknown) = self.allow.iter().find(|name| !MODULES.contains(&name.as_str())) {
+            let known = MODULES.join(", ");
+            return Err(Error::Message(format!(
+                "`{unknown}` cannot be allowed; these can: {known}"
+            )));
+        }
+        let mut launch = Launch::default();
+        (launch.allow, launch.engine.schedule_seed) = (self.allow.clone(), self.schedule_seed);
+        (launch.allow_exec, launch.files_root) = (self.allow_exec.clone(), self.files_root.clone());
+        launch.history = self.no_debug.then_some(0);
+        match (&self.test, self.program.as_deref()) {
+            (Some(test), path) => {
+                test_plan(runtime, Path::new(path.unwrap_or(".")), test, &launch, None)
+            }
+            (None, Some(name)) => {
+                let Target { program, cwd } = only_target(runtime, name)?;
+                Ok(launch.load(runtime, &cwd, &program, &self.args)?.plan)
+            }
+            (None, None) => {
+                Err(Error::Message("`program` must name a run, or a file of a package".into()))
+            }
+        }
+    }
+}
+
+fn only_target(runtime: &Runtime, name: &str) -> Result<Target, Error> {
+    let here = Path::new(".");
+    let mut found = targets(&mut runtime.program.borrow_mut(), here, name)?;
+    if found.len() > 1 {
+        let names = Vec::from_iter(found.iter().map(|it| &*it.program)).join("`, `");
+        let advice = "give one of them as `program`";
+        return Err(Error::Message(format!("`{name}` could mean any of `{names}`; {advice}")));
+    } else if found.is_empty() && Path::new(name).exists() && !is_source(Path::new(name)) {
+        let why = "it is in no package that has a run or a `main`";
+        return Err(Error::Message(format!("cannot run `{name}`: {why}")));
+    }
+    // If it means nothing, loading it says best why.
+    Ok(found.pop().unwrap_or_else(|| Target { program: name.into(), cwd: here.into() }))
+}
