@@ -36,6 +36,7 @@ events! {
     machine {
         Instruction "An instruction is about to run. `name()` is its opcode, and `amount()` a small number for the same.";
         Pause "The run was asked to stop, by Ctrl-C or an editor, or reached a chosen moment.";
+        Intervention "A replay is about to repeat a change that a debugger made here. Nothing has changed yet.";
     }
     evaluation {
         Statement "A statement is about to run. `amount()` is 1 if its call has run nothing yet.";
@@ -82,6 +83,8 @@ events! {
             "String.trim";
         StringBuild "A string has been made from others. The value is the result." on
             "String.join" "String.replace" "String.toUpper" "String.toLower";
+        BuilderAppend "A `StringBuilder` has been added to. The value is its bytes." on
+            "Bytes.append" "Bytes.appendByte";
     }
     conversions {
         Parse "Text has been parsed. The value is the result." on
@@ -119,5 +122,14 @@ impl Event {
     /// This kind's bit in a set of kinds.
     pub const fn bit(self) -> u64 {
         1 << self as u8
+    }
+
+    /// Whether it follows a write to a variable or an object that was there before.
+    pub fn is_write(self) -> bool {
+        use Event::*;
+        matches!(
+            self,
+            Assignment | VectorSet | VectorPush | VectorPop | VectorRemove | BuilderAppend
+        )
     }
 }

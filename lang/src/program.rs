@@ -5,10 +5,10 @@
 
 use crate::defs::{Defs, FunctionId, ModuleId, Origin, PackageId, Version};
 use crate::diagnostic::{Diagnostic, has_errors};
-use crate::edit::Moves;
+use crate::edit::Edits;
 use crate::lower::Lowered;
 use crate::resolve::{Item, Names, PRELUDE};
-use crate::source::{SourceId, Sources};
+use crate::source::Sources;
 use crate::types::Types;
 use crate::{Library, hir, library};
 use hashbrown::HashMap;
@@ -23,9 +23,7 @@ pub struct Program {
     pub(crate) names: Names,
     /// Each body that a function has had, oldest first, and the version that gave it.
     pub(crate) bodies: HashMap<FunctionId, Vec<(Version, Rc<hir::Body>)>>,
-    pub(crate) moves: Moves,
-    /// See [`Program::superseded`].
-    pub(crate) superseded: Vec<(Version, SourceId)>,
+    pub(crate) edits: Edits,
     pub(crate) version: Version,
 }
 
@@ -40,8 +38,7 @@ impl Program {
             library,
             names: Names::default(),
             bodies: HashMap::new(),
-            moves: Moves::new(),
-            superseded: Vec::new(),
+            edits: Edits::default(),
             version: Version(0),
         };
         program.reserve_builtins();
@@ -129,7 +126,8 @@ impl Program {
             }
         }
         // A conformance may add methods to a type of another module.
-        found.extend(self.defs.types.iter().flat_map(|(_, def)| def.functions.values()));
+        let current = self.defs.types.iter().filter(|(id, _)| !self.names.superseded.contains(id));
+        found.extend(current.flat_map(|(_, def)| def.functions.values()));
         found.extend(self.names.namesakes.values());
         found.retain(|&id| self.defs.functions[id].module == module);
         found.sort_by_key(|&id| self.defs.functions[id].span);

@@ -60,6 +60,23 @@ impl Plan {
         Plan { arguments: vec![list; program.defs.functions[self.entry].params.len()], ..self }
     }
 
+    /// The same call, after edits that may have given the entry another signature.
+    pub(crate) fn renewed(&self, program: &Program) -> Result<Plan, String> {
+        let old = &program.defs.functions[self.entry];
+        let gone =
+            || format!("`{}` is no longer there to be run", program.function_name(self.entry));
+        let entry = program.function_in(old.module, &old.name).ok_or_else(gone)?;
+        let types = |id| Vec::from_iter(program.defs.functions[id].params.iter().map(|it| it.ty));
+        match (Plan { entry, ..self.clone() }) {
+            plan if types(entry) == types(self.entry) => Ok(plan),
+            plan if !old.is_test => Ok(plan.with_program_arguments(program)),
+            _ => Err(format!(
+                "`{}` now takes other inputs; debug it afresh",
+                program.function_name(entry)
+            )),
+        }
+    }
+
     /// A new machine that is about to make the call.
     pub fn start(&self, runtime: &Rc<Runtime>) -> Result<Box<Machine>, Error> {
         let hosts = Box::new(Hosts::new(self.hosts.clone()));

@@ -73,7 +73,7 @@ fn a_function_breakpoint_stops_for_its_own_reason() {
 }
 
 #[test]
-fn a_data_breakpoint_outlives_its_id_and_goes_with_its_variable() {
+fn a_data_breakpoint_outlives_its_id_and_its_variable() {
     let mut it = Debugging::at(
         4,
         "fn count() {\n  var v = Vector.of(0, 0)\n  let _s = Some(1)\n  v.set(0, 1)\n  v.set(1, 2)\n  v.set(1, 3)\n  ()\n}\nfn main() {\n  count()\n  count()\n}\n",
@@ -93,8 +93,9 @@ fn a_data_breakpoint_outlives_its_id_and_goes_with_its_variable() {
             ("data breakpoint", &*format!("old: {old}\nnew: {new}"))
         );
     }
-    assert_eq!(it.go("continue"), Json::Null);
-    assert_eq!(it.event("breakpoint")["reason"], "removed");
+    it.ok("setFunctionBreakpoints", json!({ "breakpoints": [{ "name": "count" }] }));
+    assert_eq!(it.go("continue")["reason"], "function breakpoint");
+    assert_eq!(it.go("reverseContinue")["text"], "old: 2\nnew: 3");
 }
 
 #[test]
@@ -268,7 +269,11 @@ fn an_edit_moves_breakpoints_and_old_frames_keep_their_text() {
     let id = it.break_at(json!([{ "line": 3 }]))[0]["id"].clone();
     it.project
         .write("main.cove", format!("\n\n{}", COUNTING.replace("var total = 0", "var total = 1")));
-    assert_eq!(it.evaluate("repl", ":reload").unwrap().lines().last(), Some("reloaded main.main"));
+    let said = it.evaluate("repl", ":reload").unwrap();
+    assert!(
+        said.ends_with("reloaded main.main\nthe call of main.main in progress keeps the old code"),
+        "{said}"
+    );
     let moved = it.event("breakpoint")["breakpoint"].take();
     assert_eq!(json!([moved["id"], moved["line"]]), json!([id, 5]));
     assert_eq!(it.event("invalidated")["areas"], json!(["stacks", "variables"]));

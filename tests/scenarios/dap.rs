@@ -77,6 +77,7 @@ impl User {
                 self.editor.launch(arguments, |_| {});
                 self.arrive(seen);
             }
+            Action::Edit { old, new } => dialogue.edit(old, new),
             Action::Continue => self.go("continue", thread, seen)?,
             Action::ReverseContinue => self.go("reverseContinue", thread, seen)?,
             Action::Step => self.go("stepIn", thread, seen)?,

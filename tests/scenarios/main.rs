@@ -13,7 +13,7 @@ mod terminal;
 use expect::Seen;
 use libtest_mimic::{Arguments, Failed, Trial};
 use scenario::{Action, Dialogue};
-use support::{programs, repository};
+use support::{Project, programs, repository};
 use terminal::Terminal;
 
 /// A way to reach the debugger.
@@ -56,7 +56,12 @@ fn main() {
 }
 
 fn check(driver: &dyn Driver, dialogue: &Dialogue) -> Result<(), Failed> {
-    let seen = driver.play(dialogue)?;
+    let (copy, mut dialogue) = (Project::new(&[]), dialogue.clone());
+    if dialogue.has_edits() {
+        copy.write(&dialogue.target, std::fs::read(dialogue.directory.join(&dialogue.target))?);
+        dialogue.directory = copy.root().into();
+    }
+    let seen = driver.play(&dialogue)?;
     let mut story = String::new();
     for (index, step) in dialogue.steps.iter().enumerate() {
         let seen = seen.get(index).ok_or(format!("{story}the debugger has left"))?;

@@ -16,6 +16,7 @@
 //! `//= TITLE` begins a dialogue, which launches the program afresh. `//> COMMAND => A; B` is one step
 //! with what is expected of it, and a line of `//> => C` expects more of the step before, or of the launch.
 //! A command that starts with `:` is typed at a console, even where there is a request for it.
+//! `//> edit OLD ~> NEW` changes the program's file, and may have `\n` in either text.
 //!
 //! Within a dialogue, `// load: FILE`, `// allow: NAMES` and `// args: WORDS` adjust the launch.
 //! `// flags: WORDS` does so for the terminal alone, and implies `// terminal only`.
@@ -91,6 +92,11 @@ pub enum Action {
     Frame(usize),
     /// Selects a task, until the next stop.
     Task(u64),
+    /// Replaces text in the program's file, which is then a copy.
+    Edit {
+        old: String,
+        new: String,
+    },
     /// Anything else, which an editor sends through its console as `:command`.
     Command,
 }
@@ -178,6 +184,19 @@ fn resolve(text: &str, labels: &BTreeMap<&str, &str>) -> String {
 }
 
 impl Dialogue {
+    pub fn has_edits(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.action, Action::Edit { .. }))
+    }
+
+    /// Leaves the dialogues in the file as they are.
+    pub fn edit(&self, old: &str, new: &str) {
+        let path = self.directory.join(&self.target);
+        let text = std::fs::read_to_string(&path).unwrap();
+        let (program, dialogues) = text.split_at(text.find("//= ").unwrap());
+        assert!(program.contains(old), "the program has no `{old}`");
+        std::fs::write(path, program.replace(old, new) + dialogues).unwrap();
+    }
+
     fn adjust(&mut self, line: &str) {
         self.is_terminal_only |= line == "// terminal only" || line.starts_with("// flags: ");
         let Some((marker, words)) = line.split_once(": ") else { return };
@@ -209,6 +228,10 @@ impl Action {
             ("backtrace", "") => Some(Action::Backtrace),
             (_, "") => None,
             ("break" | "log", _) => Action::breakpoint(rest),
+            ("edit", _) => rest
+                .replace("\\n", "\n")
+                .split_once(" ~> ")
+                .map(|(old, new)| Action::Edit { old: old.into(), new: new.into() }),
             ("print", _) => Some(Action::Print(rest.into())),
             ("set", _) => rest
                 .split_once(" = ")

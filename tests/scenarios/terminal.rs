@@ -1,11 +1,13 @@
 //! Plays a dialogue through `cove debug` over a pipe, and reads the transcript as a script would.
 
+use std::process::Command;
+
 use libtest_mimic::Failed;
 
 use crate::Driver;
 use crate::expect::{Frame, Seen, Stop};
-use crate::scenario::{Dialogue, Line};
-use crate::support::{command, finish};
+use crate::scenario::{Action, Dialogue, Line};
+use crate::support::{self, command, finish};
 
 /// With these flags for every launch.
 pub struct Terminal(pub &'static [&'static str]);
@@ -31,16 +33,15 @@ impl Driver for Terminal {
         words.extend(dialogue.flags.iter().map(String::as_str));
         words.push(&dialogue.target);
         words.extend(dialogue.args.iter().map(String::as_str));
-        let input: String =
-            dialogue.steps[1..].iter().map(|it| it.command.clone() + "\n").collect();
-        let output = finish(&mut command(&dialogue.directory, &words), &input);
-
-        let transcript = output.stdout.replace("[past] (cove) ", "(cove) ");
+        let launcher = &mut command(&dialogue.directory, &words);
+        let transcript = if dialogue.has_edits() {
+            converse(launcher, dialogue)
+        } else {
+            pipe(launcher, dialogue)?
+        };
+        let transcript = transcript.replace("[past] (cove) ", "(cove) ");
         let mut answers = transcript.split("(cove) ");
         let mut launch = read(answers.next().unwrap_or_default());
-        if transcript.is_empty() || output.stderr.contains("panicked") {
-            return Err(output.into());
-        }
         launch.stop.iter_mut().for_each(|stop| stop.reason = "entry");
         let after_echo = answers.map(|answer| answer.split_once('\n').unwrap_or_default().1);
         Ok([launch].into_iter().chain(after_echo.map(read)).collect())
@@ -49,6 +50,31 @@ impl Driver for Terminal {
     fn is_terminal(&self) -> bool {
         true
     }
+}
+
+fn pipe(launcher: &mut Command, dialogue: &Dialogue) -> Result<String, Failed> {
+    let input: String = dialogue.steps[1..].iter().map(|it| it.command.clone() + "\n").collect();
+    let output = finish(launcher, &input);
+    if output.stdout.is_empty() || output.stderr.contains("panicked") {
+        Err(output.into())
+    } else {
+        Ok(output.stdout)
+    }
+}
+
+/// Waits for each answer, so that an edit comes between the right commands.
+fn converse(launcher: &mut Command, dialogue: &Dialogue) -> String {
+    let mut session = support::dialogue::Dialogue::start(launcher);
+    for step in &dialogue.steps[1..] {
+        if let Action::Edit { old, new } = &step.action {
+            dialogue.edit(old, new);
+            // Each step needs a prompt of its own.
+            session.say(&["call ()"]);
+        } else {
+            session.say(&[&step.command]);
+        }
+    }
+    session.finish()
 }
 
 pub fn read(text: &str) -> Seen {

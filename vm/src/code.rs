@@ -9,7 +9,7 @@ use crate::heap::Heap;
 use crate::native::{Primitive, Signature};
 use crate::{Machine, host_call};
 use cove_lang::Program;
-use cove_lang::defs::FunctionId;
+use cove_lang::defs::{FunctionId, Version};
 use cove_lang::ir::{
     Code, InstanceId, Instr, Literal, LiteralId, LiteralPart, NativeId, Piece, TemplateId,
 };
@@ -163,8 +163,13 @@ impl CodeTable {
     }
 
     #[inline(never)]
-    pub fn implementation(&mut self, method: FunctionId, boxed: Type) -> InstanceId {
-        let instance = self.program.borrow_mut().dyn_instance(method, boxed);
+    pub fn implementation(
+        &mut self,
+        method: FunctionId,
+        boxed: Type,
+        version: Version,
+    ) -> InstanceId {
+        let instance = self.program.borrow_mut().dyn_instance(method, boxed, version);
         *at(at(&mut self.implementations, method.0), boxed.0) = Some(instance);
         instance
     }
@@ -172,6 +177,7 @@ impl CodeTable {
     /// After a change of version, every call looks its callee up afresh.
     pub fn forget_entries(&mut self) {
         self.entries.fill(NOT_LOADED);
+        self.implementations.clear();
     }
 
     fn build_literal(&mut self, id: LiteralId, program: &Program, heap: &mut Heap) -> [u64; 2] {

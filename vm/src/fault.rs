@@ -15,6 +15,8 @@ pub(crate) enum Cause {
     Wait(Wait),
     /// For a reason that arose earlier: a child's fault, a cancellation or a timeout.
     Unwind(Unwinding),
+    /// Faults the whole run, without unwinding.
+    Stop(String),
     Exit(i32),
 }
 

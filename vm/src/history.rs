@@ -4,7 +4,8 @@
 //! offer "run to this moment"; everything else about time travel is Cove.
 //!
 //! Invariants:
-//! - While the log has entries ahead of the machine, the host is not called: nothing happens twice.
+//! - In the past the host is not called, so nothing happens twice. A call that is not the one in the log
+//!   stops the run.
 //! - A change made by a debugger pins a checkpoint. A replay that reaches its moment restores it
 //!   instead of making the change again.
 //! - When checkpoints are taken shows in nothing but how long a rewind takes.
@@ -15,6 +16,7 @@ use crate::host::{Data, Effect, Host, Operation, Reply, WakeUp};
 use crate::machine::State;
 use crate::probe::Stop;
 use std::collections::VecDeque;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 /// More than this many bring little, as they are spaced more widely the further off they are.
@@ -33,6 +35,7 @@ pub(crate) struct History {
     /// In bytes. `None` while nothing is recorded.
     budget: Option<usize>,
     log: VecDeque<Logged>,
+    hasher: hashbrown::DefaultHashBuilder,
     /// How many entries have been dropped from the front of the log.
     forgotten: usize,
     log_bytes: usize,
@@ -52,12 +55,31 @@ pub(crate) struct History {
     present: u64,
     pub is_resting: bool,
     is_truncated: bool,
+    /// Set once a replay has left its record, until the next rewind.
+    has_diverged: bool,
 }
 
 enum Logged {
     /// With the operation's name, if its effect lasts.
-    Reply(Reply, Option<Box<str>>),
+    Reply(Question, Reply, Option<Box<str>>),
     WakeUps(u64, Vec<WakeUp>),
+}
+
+/// What a call asked of the host, and when. A replay must ask just the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Question {
+    operation: u32,
+    /// A digest of the arguments.
+    arguments: u64,
+    clock: u64,
+}
+
+/// Why a run cannot be changed where it stands.
+pub enum Refusal {
+    /// It is in the past, and has since called the operation of this name, whose effect lasts.
+    LastingEffect(String),
+    /// It is between a write and the event that reports it.
+    MidWrite,
 }
 
 struct Checkpoint {
@@ -75,7 +97,7 @@ impl Logged {
             |wake_up: &WakeUp| if let WakeUp::Answer(_, data) = wake_up { data.bytes() } else { 0 };
         size_of::<Logged>()
             + match self {
-                Logged::Reply(Reply::Now(data), _) => data.bytes(),
+                Logged::Reply(_, Reply::Now(data), _) => data.bytes(),
                 Logged::Reply(..) => 0,
                 Logged::WakeUps(_, wake_ups) => {
                     wake_ups.iter().map(|it| size_of::<WakeUp>() + answer(it)).sum()
@@ -85,6 +107,21 @@ impl Logged {
 }
 
 impl Data {
+    fn digest(&self, hasher: &mut impl Hasher) {
+        match self {
+            Data::Unit => {}
+            Data::Bool(value) => value.hash(hasher),
+            Data::Int(value) => value.hash(hasher),
+            Data::Float(value) => value.to_bits().hash(hasher),
+            Data::Text(text) => text.hash(hasher),
+            Data::List(parts) | Data::Case(_, parts) => {
+                let case = if let Data::Case(case, _) = self { *case } else { 0 };
+                (case, parts.len()).hash(hasher);
+                parts.iter().for_each(|part| part.digest(hasher));
+            }
+        }
+    }
+
     /// Besides its own size.
     fn bytes(&self) -> usize {
         match self {
@@ -172,6 +209,7 @@ impl Machine {
         history.owed.clear();
         (history.forgotten, history.log_bytes, history.present) = (self.state.log_position, 0, 0);
         (history.live_turn, history.is_truncated) = (self.state.turn, false);
+        history.has_diverged = false;
         self.expect_change(None);
         self.checkpoint(self.now(), false);
     }
@@ -220,7 +258,7 @@ impl Machine {
         // Checkpoints soon after this one make the next step back short.
         (self.history.last_checkpoint, self.history.last_cost) =
             (Some(Instant::now()), Duration::ZERO);
-        self.history.pages_paid_at = None;
+        (self.history.pages_paid_at, self.history.has_diverged) = (None, false);
         self.probe.moved();
         if self.state.version != version {
             self.adopt_version();
@@ -228,22 +266,39 @@ impl Machine {
         self.expect_change(change);
     }
 
-    /// The first operation ahead in the record whose effect would outlast a new future.
-    pub fn lasting_effect_ahead(&self) -> Option<&str> {
-        self.history.log.range(self.state.log_position - self.history.forgotten..).find_map(
-            |entry| match entry {
-                Logged::Reply(_, lasting) => lasting.as_deref(),
-                Logged::WakeUps(..) => None,
-            },
-        )
+    /// Whether the run could be changed here.
+    pub fn check_change(&self) -> Result<(), Refusal> {
+        let mut ahead = self.history.log.range(self.state.log_position - self.history.forgotten..);
+        let lasting = ahead.find_map(|entry| match entry {
+            Logged::Reply(_, _, lasting) => lasting.as_deref(),
+            Logged::WakeUps(..) => None,
+        });
+        match lasting {
+            Some(operation) => Err(Refusal::LastingEffect(operation.into())),
+            None if self.is_mid_write() => Err(Refusal::MidWrite),
+            None => Ok(()),
+        }
     }
 
-    /// Lets `change` alter the stopped run. In the past that starts a new future, unless the old one
-    /// called an operation whose effect lasts: the error is then its name.
-    pub fn change<T>(&mut self, change: impl FnOnce(&mut Machine) -> T) -> Result<T, String> {
-        if let Some(operation) = self.lasting_effect_ahead() {
-            return Err(operation.into());
+    /// Lets `change` alter the stopped run. In the past that starts a new future.
+    pub fn change<T>(&mut self, change: impl FnOnce(&mut Machine) -> T) -> Result<T, Refusal> {
+        self.check_change()?;
+        Ok(self.change_regardless(change))
+    }
+
+    /// Makes every task leave what it is doing, releasing locks on the way. Nothing catches this.
+    pub fn abort(&mut self) -> Result<(), Refusal> {
+        if let Err(refusal @ Refusal::LastingEffect(_)) = self.check_change() {
+            return Err(refusal);
         }
+        self.change_regardless(|machine| {
+            machine.unwind_all();
+            machine.probe.moved();
+        });
+        Ok(())
+    }
+
+    fn change_regardless<T>(&mut self, change: impl FnOnce(&mut Machine) -> T) -> T {
         let (now, position) = (self.now(), self.state.log_position - self.history.forgotten);
         let history = &mut self.history;
         // What was awaited here, and came in the old future, will not come a second time.
@@ -257,15 +312,16 @@ impl Machine {
                 .filter(is_awaited)
                 .for_each(|it| history.owed.push_front((turn, it)));
         }
-        history.present = 0;
+        (history.present, history.has_diverged) = (0, false);
         history.checkpoints.truncate(history.checkpoints.partition_point(|it| it.moment <= now));
         history.live_turn = self.state.turn;
         self.expect_change(None);
         let result = change(self);
+        self.probe.changed();
         let moment = if self.probe.is_stopped { now } else { now.max(self.probe.moment()) };
         self.history.checkpoints.pop_if(|last| last.moment == moment);
         self.checkpoint(moment, true);
-        Ok(result)
+        result
     }
 
     /// Between turns, takes a checkpoint if enough time has passed to pay for it.
@@ -363,23 +419,64 @@ impl Machine {
         }
     }
 
-    pub(crate) fn ask_host(&mut self, operation: &Operation, arguments: Vec<Data>) -> Reply {
+    /// Whether the run has been here before, so that the world must not be touched.
+    pub(crate) fn is_replaying(&self) -> bool {
+        let history = &self.history;
+        history.has_diverged
+            || self.state.turn < history.live_turn
+            || history.entry(self.state.log_position).is_some()
+            || !self.is_evaluating() && self.between_events() | 0xffff < history.present
+    }
+
+    /// `Err` says how a replay has left its record.
+    pub(crate) fn ask_host(
+        &mut self,
+        operation: &Operation,
+        arguments: Vec<Data>,
+    ) -> Result<Reply, String> {
         self.state.host_calls += u64::from(operation.public_name.is_some());
-        if let Some(entry) = self.history.entry(self.state.log_position) {
-            self.state.log_position += 1;
-            let Logged::Reply(reply, _) = entry else {
-                return Reply::Fault("the replay has left its record".into());
+        let mut hasher = self.history.hasher.build_hasher();
+        if self.history.is_recording() {
+            arguments.iter().for_each(|argument| argument.digest(&mut hasher));
+        }
+        let question = Question {
+            operation: operation.id,
+            arguments: hasher.finish(),
+            clock: self.state.tasks.clock(),
+        };
+        if self.is_replaying() {
+            return match self.history.entry(self.state.log_position) {
+                Some(Logged::Reply(asked, reply, _)) if *asked == question => {
+                    self.state.log_position += 1;
+                    Ok(reply.clone())
+                }
+                _ => Err(self.diverge(&format!("calls `{}`", self.public_name(operation)))),
             };
-            return reply.clone();
         }
         self.rest_targets();
         let task = self.current_task();
         let reply = self.live_host().call(operation.id, arguments, task);
-        let name = || operation.public_name.as_deref().unwrap_or("a host operation").into();
-        self.write_log(|| {
-            Logged::Reply(reply.clone(), (operation.effect == Effect::Lasting).then(name))
-        });
-        reply
+        let is_named = self.history.is_recording() && operation.effect == Effect::Lasting;
+        let name = is_named.then(|| self.public_name(operation).into());
+        self.write_log(|| Logged::Reply(question, reply.clone(), name));
+        Ok(reply)
+    }
+
+    /// A later step of an operation that is written in Cove goes by the function that it is a step of.
+    fn public_name(&self, operation: &Operation) -> String {
+        operation.public_name.clone().unwrap_or_else(|| {
+            let library =
+                self.frames(self.current_task()).take_while(|frame| frame.is_library).last();
+            let program = self.runtime.program.borrow();
+            library
+                .map(|frame| program.lowered.routines[frame.routine].name.to_string())
+                .unwrap_or_default()
+        })
+    }
+
+    fn diverge(&mut self, how: &str) -> String {
+        self.history.has_diverged = true;
+        format!("the replay has diverged: it {how}, and the recorded run did not do that here")
     }
 
     /// The wake-ups of this turn. If `idle` and there are none, the turn has not begun.
@@ -396,6 +493,9 @@ impl Machine {
             };
             self.state.log_position += usize::from(*due == turn);
             return if *due == turn { wake_ups.clone() } else { Vec::new() };
+        }
+        if self.history.has_diverged || self.history.entry(self.state.log_position).is_some() {
+            return vec![WakeUp::Stop(self.diverge("goes on without asking the host"))];
         }
         let mut wake_ups = match self
             .history

@@ -22,7 +22,7 @@ pub(crate) fn call(call: &mut Call) -> Result<(), Halt> {
     let arguments =
         (0..signature.params.len()).map(|index| Data::of(call.layouts, call.take(index)));
     let arguments = arguments.collect();
-    match call.machine.ask_host(operation, arguments) {
+    match call.machine.ask_host(operation, arguments).map_err(Cause::Stop)? {
         Reply::Now(answer) => {
             call.machine.may_switch();
             call.give(answer)

@@ -24,6 +24,7 @@ pub mod value;
 
 pub use fault::{Fault, FaultKind, Halt, Step};
 pub use heap::copy_words;
+pub use history::Refusal;
 pub use interrupt::Interrupt;
 pub use layouts::Layouts;
 pub use machine::{Machine, Options, Outcome, Runtime, Stats};

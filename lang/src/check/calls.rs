@@ -282,8 +282,7 @@ impl Checker<'_> {
             return self.call_function(new, Some(ty), None, site);
         }
         let is_builtin = Builtin::of(id).is_some();
-        let is_hidden = !self.program.sees_inside(self.module, id)
-            && (is_builtin || is_host || !self.sees_through());
+        let is_hidden = !self.program.sees_inside(self.module, id) && !self.may_intrude(def.module);
         let (code, reason) = match &def.shape {
             TypeShape::Enum(_) => ("cove::type::not_callable", "an enum: name one of its cases"),
             _ if is_hidden && is_builtin => {

@@ -3,12 +3,13 @@
 use super::{Checker, Variable};
 use crate::Name;
 use crate::defs::FunctionId;
+use crate::defs::TypeDefId;
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Expr, ExprKind, Local, LocalId, LocalKind};
 use crate::id::Table;
 use crate::source::Span;
 use crate::syntax::ast;
-use crate::types::Type;
+use crate::types::{Type, TypeKind};
 use hashbrown::HashMap;
 use std::rc::Rc;
 
@@ -123,6 +124,12 @@ impl Checker<'_> {
 
     /// Reports it unless `place` can be written. `doing` says what would write it.
     pub(super) fn require_writable(&mut self, place: &Expr, doing: &str) {
+        if let Some(id) = self.snippet.and_then(|_| self.opaque_owner(place)) {
+            let name = &self.program.defs.types[id].name;
+            let message =
+                format!("{doing} would change a field of `{name}`, which only the library may do");
+            return self.report(Diagnostic::error("cove::type::opaque_field", place.span, message));
+        }
         let root = place.root();
         let id = match root.kind {
             ExprKind::Local(id) => id,
@@ -153,6 +160,16 @@ impl Checker<'_> {
             error = error.secondary(local.span, "declared here");
         }
         self.report(error);
+    }
+
+    /// An opaque type of the library's that a place lies in.
+    fn opaque_owner(&mut self, place: &Expr) -> Option<TypeDefId> {
+        let ExprKind::Field(owner, _) = &place.kind else { return None };
+        let ty = self.shallow(owner.ty);
+        let TypeKind::Named(id, _) = *self.kind(ty) else { return None };
+        let is_open = self.program.sees_inside(self.module, id)
+            || self.may_intrude(self.program.defs.types[id].module);
+        if is_open { self.opaque_owner(owner) } else { Some(id) }
     }
 }
 

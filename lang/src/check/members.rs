@@ -3,7 +3,7 @@
 use super::calls::Site;
 use super::{Checker, Want};
 use crate::Name;
-use crate::defs::{FunctionId, Origin, TraitId, TypeDefId};
+use crate::defs::{FunctionId, ModuleId, Origin, TraitId, TypeDefId};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Argument, Expr, ExprKind};
 use crate::source::Span;
@@ -11,9 +11,14 @@ use crate::syntax::ast::{self, Ident};
 use crate::types::{Builtin, Type, TypeKind};
 
 impl Checker<'_> {
-    /// Whether this is a debugger's snippet, from which no module hides anything.
-    pub(super) fn sees_through(&self) -> bool {
+    /// Whether this is a debugger's snippet, which can read any field.
+    fn sees_through(&self) -> bool {
         self.snippet.is_some_and(|snippet| snippet.sees_through)
+    }
+
+    /// Whether it is one that may also call, construct and assign what `module` hides.
+    pub(super) fn may_intrude(&self, module: ModuleId) -> bool {
+        self.sees_through() && !self.program.is_library(module)
     }
 
     pub(super) fn sees_inside(&self, id: TypeDefId) -> bool {

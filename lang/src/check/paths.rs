@@ -161,7 +161,7 @@ impl Checker<'_> {
 
     fn module_member(&mut self, module: ModuleId, name: &Ident) -> Meaning<'static> {
         let declared = self.program.declared(module, &name.name);
-        let visible = declared.filter(|it| it.exported || self.sees_through());
+        let visible = declared.filter(|it| it.exported || self.may_intrude(module));
         if let Some(meaning) = visible.and_then(|declared| item_meaning(declared.item)) {
             return meaning;
         }

@@ -1,6 +1,9 @@
 //! Text that is evaluated among variables that already exist: in a stopped frame, or at a prompt.
 //!
 //! It becomes a function that takes each variable it mentions by reference.
+//!
+//! Invariant: it never has the library's privileges, in whatever frame. It may read the library's opaque
+//! types, but cannot make or assign them, since primitives trust what they hold.
 
 use super::{Checker, Frame, Want, hidden};
 use crate::defs::{Function, FunctionId, ModuleId, Owner, Param};
@@ -15,14 +18,14 @@ use crate::{Name, Program};
 #[derive(Clone, Copy)]
 pub struct Snippet<'a> {
     pub source: SourceId,
-    /// Its private names and its imports are in scope.
+    /// Its imports are in scope, and its private names unless it is the library's.
     pub module: ModuleId,
     /// What the type parameters of the frame's function stand for.
     pub type_args: &'a [(Name, Type)],
     /// Asked about each name that the text does not bind itself.
     pub variables: &'a dyn Fn(&str) -> Option<Variable>,
     pub expected: Option<Type>,
-    /// Whether it can use the fields of opaque types, and the private functions of other modules.
+    /// Whether it can read the fields of opaque types, and use all that the program's other modules hide.
     pub sees_through: bool,
     /// Whether its top-level `let`s and `var`s outlast it.
     pub keeps_bindings: bool,
@@ -66,7 +69,8 @@ impl Program {
         snippet: &Snippet,
         block: &ast::Block,
     ) -> Result<CheckedSnippet, Vec<Diagnostic>> {
-        let mut checker = Checker::new(self, snippet.module, Vec::new());
+        let module = self.unprivileged(snippet.module);
+        let mut checker = Checker::new(self, module, Vec::new());
         (checker.snippet, checker.type_params) = (Some(snippet), snippet.type_args.to_vec());
         let (mut body, value, result) = checker.snippet_body(snippet, block);
         if has_errors(&checker.diagnostics) {
@@ -78,7 +82,7 @@ impl Program {
         let params = body.params.iter().map(|&id| &body.locals[id]);
         let function = self.defs.functions.push(Function {
             name: self.sources[snippet.source].name.as_str().into(),
-            module: snippet.module,
+            module,
             owner: Owner::Module,
             span: block.span,
             name_span: hidden(block.span),

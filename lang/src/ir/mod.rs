@@ -12,6 +12,7 @@
 //! - Nothing is assumed of a variable across a call or a `Statement` site of user code, where a
 //!   debugger may change it.
 
+mod ahead;
 pub(crate) mod graph;
 mod instr;
 mod listing;
@@ -19,6 +20,7 @@ mod operand;
 mod references;
 mod verify;
 
+pub use ahead::Point;
 pub use instr::*;
 pub use operand::Operand;
 pub(crate) use operand::{masks, run};
@@ -50,6 +52,8 @@ pub struct Routine {
     pub function: FunctionId,
     /// A lambda of the body that the function has at this version.
     pub lambda: Option<(Version, LambdaId)>,
+    /// The default argument of the parameter at this index. It takes the parameters before that.
+    pub default: Option<usize>,
     /// `module.name`, `module.Type.method` or `module.name.<closure>`.
     pub name: Name,
     pub visibility: Visibility,
@@ -75,6 +79,8 @@ pub struct Instance {
 /// The instructions of one instance, at one version of the program.
 pub struct Code {
     pub instance: InstanceId,
+    /// The version that it was compiled for. It serves every other at which its text is the same.
+    pub version: Version,
     pub instrs: Vec<Instr>,
     /// One for each instruction.
     pub positions: Vec<Position>,
@@ -87,6 +93,24 @@ pub struct Code {
     pub var_params: u32,
     pub result: Type,
     pub(crate) maps: StackMaps,
+}
+
+impl Code {
+    /// The variable that a scope declares, if it is of that kind.
+    pub fn variable(&self, scope: ScopeId) -> Option<&Variable> {
+        match &self.scopes.get(scope)?.kind {
+            ScopeKind::Variable { variable, .. } => Some(variable),
+            ScopeKind::Frame { .. } => None,
+        }
+    }
+
+    /// A scope and all those around it, through every inlined call.
+    pub fn scopes_around(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |&inner| match self.scopes[inner].kind {
+            ScopeKind::Variable { outer, .. } => Some(outer),
+            ScopeKind::Frame { call, .. } => call.map(|call| call.scope),
+        })
+    }
 }
 
 /// Where in the source something is, and what can be seen from there. Inlined hidden code has the
@@ -182,7 +206,7 @@ pub struct Subject {
 pub enum SubjectWords {
     /// In a variable. Bindings and assignments always are.
     At(Home),
-    /// Word by word, wherever the optimiser left each.
+    /// Word by word, wherever the optimiser left each. After a vector comes the index that was written.
     Scattered(Vec<Word>),
 }
 

@@ -1,7 +1,7 @@
 //! Calls: evaluating arguments, and choosing between an instruction, an inlined body and a real call.
 
 use super::builder::{Builder, Dest, Value};
-use super::frames::{Frame, LAST_VAR_BIT, var_mask};
+use super::frames::{LAST_VAR_BIT, var_mask};
 use super::places::{Access, Place, tolerance};
 use crate::defs::{FunctionId, Origin, Owner};
 use crate::event::Event;
@@ -57,7 +57,8 @@ impl Builder<'_> {
             Callee::Value(closure) => self.call_value(closure, &args, ty, dest),
             Callee::Function(function, type_args) => {
                 let named: Vec<_> = type_args.iter().map(|&ty| self.ty(ty)).collect();
-                let (own, type_args) = self.program.implementation(*function, named.clone());
+                let (own, type_args) =
+                    self.program.implementation(*function, named.clone(), self.version);
                 if own != *function && args.iter().any(|arg| matches!(arg, Arg::Default)) {
                     self.fill_defaults(*function, &named, &mut args);
                 }
@@ -131,7 +132,7 @@ impl Builder<'_> {
         let routine = self.program.routine_of(function);
         let name = Some(self.program.lowered.routines[routine].name.clone());
         let reads = matches!(event, ArrayRead | VectorRead | MapRead | SetRead | StringRead);
-        if !reads && !self.program.mutates_receiver(function) {
+        if !reads && !event.is_write() {
             let ty = self.result_of(function, &type_args);
             let out = self.destination(dest, ty);
             self.invoke(function, type_args, &args, Dest::Slot(out.slot));
@@ -142,7 +143,14 @@ impl Builder<'_> {
             *arg = Arg::Place(self.settle(*arg, tolerated));
         }
         let Arg::Place(receiver) = args[0] else { return };
-        let subject = Some(self.read(receiver, Access::Immutable).subject());
+        let mut subject = self.read(receiver, Access::Immutable).subject();
+        if let (VectorSet | VectorRemove, SubjectWords::Scattered(words)) =
+            (event, &mut subject.words)
+            && let Arg::Place(index) = args[1]
+        {
+            words.push(Word::Slot(self.read(index, Access::Immutable).slot));
+        }
+        let subject = Some(subject);
         if reads {
             self.site(event, subject, name);
             self.invoke(function, type_args, &args, dest);
@@ -218,7 +226,7 @@ impl Builder<'_> {
     }
 
     /// Marks where control is back from a call that a debugger can see.
-    fn resume(&mut self, result: Value) {
+    pub fn resume(&mut self, result: Value) {
         self.site(Event::Resume, Some(result.subject()), None);
     }
 
@@ -317,46 +325,6 @@ impl Builder<'_> {
             }
         }
         Arguments { places, row, addresses }
-    }
-
-    /// Evaluates one default that a call needs, as if it were an inlined function of the parameters
-    /// before it. Only a default of the user's is a frame with a statement.
-    fn default(&mut self, callee: InstanceId, earlier: &[Place], out: Value) {
-        let mut frame = match Frame::new(self.program, callee, self.version) {
-            Ok(frame) => frame,
-            Err(why) => return self.fault(&why),
-        };
-        if self.callers.len() > super::inline::MAX_DEPTH * 2 {
-            return self.fail("this default argument needs itself".into());
-        }
-        let (call, body) = (self.position(), frame.body.clone());
-        let Some(Some(default)) = body.defaults.get(earlier.len()) else { return };
-        let is_user = matches!(self.program.origin(frame.routine.function), Origin::User(_));
-        if is_user {
-            frame.instance = self.program.default_instance(callee);
-            frame.routine = self.program.routine(frame.instance).clone();
-        }
-        frame.visibility = if is_user { Visibility::User } else { Visibility::Hidden };
-        frame.blame = (!is_user).then_some(call.span);
-        // So that a `scope` in a default returns no child's failure.
-        frame.result = Type::NEVER;
-        self.in_frame(frame, |b| {
-            if is_user {
-                b.open_frame(Some(call));
-            }
-            for (&id, &place) in body.params.iter().zip(earlier) {
-                b.declare(id, place, Role::Parameter);
-            }
-            b.at(default.span, |b| {
-                b.site(Event::Call, None, None);
-                b.statement_site();
-                b.expr(default, Dest::Slot(out.slot));
-                b.site(Event::Return, Some(out.subject()), None);
-            });
-        });
-        if is_user {
-            self.resume(out);
-        }
     }
 
     /// Completes the row of arguments, with the addresses of places and then `object`.

@@ -140,9 +140,8 @@ impl Builder<'_> {
     fn match_arms(&mut self, subject: &Expr, arms: &[Arm], dest: Dest) {
         let place = self.locate(subject);
         let constant = arms.iter().all(|arm| is_constant(&arm.pattern));
-        let subject = self.read(place, if constant { Access::Mutable } else { Access::Immutable });
-        let access =
-            if place.home == Home::Slot(subject.slot) { place.access } else { Access::Owned };
+        let subject = self.read(place, if constant { Access::Mutable } else { Access::Owned });
+        let access = self.access_to_payload(place, subject);
         let cases = match &self.program.layout(subject.ty).shape {
             Shape::Enum(choice) => choice.cases.len(),
             _ => 0,
@@ -270,9 +269,19 @@ impl Builder<'_> {
                 b.leave(result);
             }
         });
-        let access =
-            if place.home == Home::Slot(value.slot) { place.access } else { Access::Owned };
-        Place::of(self.payload_of(value, success, 0), access)
+        let access = self.access_to_payload(place, value);
+        let payload = Place::of(self.payload_of(value, success, 0), access);
+        Place::of(self.read(payload, Access::Immutable), access.min(Access::Immutable))
+    }
+
+    /// How variable the payload is of an enum that was read from `place`. A debugger can give a variable
+    /// of the user's another case at any statement or call, so its payload is never left in place.
+    fn access_to_payload(&self, place: Place, read: Value) -> Access {
+        match place.access {
+            _ if place.home != Home::Slot(read.slot) => Access::Owned,
+            Access::Immutable if self.is_in_user_code() => Access::Mutable,
+            access => access,
+        }
     }
 
     /// Lowers a seldom-taken way out, for when `value` is not of this case.

@@ -6,13 +6,13 @@ use super::places::{Access, Place};
 use super::{assemble, inline};
 use crate::defs::{FunctionId, Version};
 use crate::event::Event;
-use crate::hir::{self, Body, Lambda, LocalId, LocalKind};
+use crate::hir::{self, Body, Lambda, LambdaId, LocalId, LocalKind};
 use crate::id::Table;
 use crate::ir::graph::{BlockId, Graph};
 use crate::ir::*;
 use crate::layout::object;
 use crate::source::Span;
-use crate::types::{Builtin, Type};
+use crate::types::{Builtin, Type, TypeKind};
 use crate::{Program, optimise};
 use hashbrown::HashMap;
 use std::rc::Rc;
@@ -27,6 +27,8 @@ pub(super) struct Frame {
     pub body: Rc<Body>,
     /// The version that gave the function this body.
     pub version: Version,
+    /// Which closure of `body` it is. After an edit, that need not be the one that the routine names.
+    pub closure: Option<LambdaId>,
     pub type_args: Vec<Type>,
     pub visibility: Visibility,
     /// For inlined hidden code, the span of the call that all of it is blamed on.
@@ -61,13 +63,14 @@ impl Frame {
     pub fn new(program: &mut Program, instance: InstanceId, now: Version) -> Result<Frame, String> {
         let routine = program.routine(instance).clone();
         let function = routine.function;
-        let wanted = routine.lambda.map_or(now, |(version, _)| version);
+        let closure = routine.lambda.map(|made| program.closure_at(function, made, now));
+        let wanted = closure.map_or(now, |(version, _)| version);
         let body = program.body(function, wanted).map_err(|errors| {
             let place = errors.first().map(|e| (program.sources.place(e.span), &e.message));
             place.map_or_else(String::new, |(place, message)| format!("{place}: {message}"))
         })?;
         let (version, _) = program.bodies[&function][program.edition(function, wanted)];
-        Ok(Frame::with_body(program, instance, body, version))
+        Ok(Frame::with_body(program, instance, body, version, closure.map(|(_, id)| id)))
     }
 
     fn with_body(
@@ -75,10 +78,11 @@ impl Frame {
         instance: InstanceId,
         body: Rc<Body>,
         version: Version,
+        closure: Option<LambdaId>,
     ) -> Frame {
         let routine = program.routine(instance).clone();
         let function = &program.defs.functions[routine.function];
-        let (result, is_async) = match routine.lambda.and_then(|(_, id)| body.lambdas.get(id)) {
+        let (result, is_async) = match closure.map(|id| &body.lambdas[id]) {
             Some(lambda) => (lambda.result, lambda.is_async),
             None => (function.result, function.is_async),
         };
@@ -89,6 +93,7 @@ impl Frame {
             routine,
             body,
             version,
+            closure,
             result: program.types.substitute(result, &type_args),
             type_args,
             blame: None,
@@ -101,7 +106,7 @@ impl Frame {
     }
 
     pub fn lambda<'b>(&self, body: &'b Body) -> Option<&'b Lambda> {
-        self.routine.lambda.and_then(|(_, id)| body.lambdas.get(id))
+        self.closure.map(|id| &body.lambdas[id])
     }
 
     pub fn block<'b>(&self, body: &'b Body) -> &'b hir::Block {
@@ -111,7 +116,9 @@ impl Frame {
     /// The type of each parameter, and whether it is passed as a place.
     pub fn parameters(&self, program: &mut Program) -> Vec<(Type, bool)> {
         let Some(lambda) = self.lambda(&self.body) else {
-            return program.parameters(self.routine.function, &self.type_args);
+            let mut all = program.parameters(self.routine.function, &self.type_args);
+            all.truncate(self.routine.default.unwrap_or(usize::MAX));
+            return all;
         };
         let locals = lambda.params.iter().map(|&id| &self.body.locals[id]);
         let concrete = |local: &hir::Local| {
@@ -175,6 +182,7 @@ impl<'p> Builder<'p> {
         let (frame_size, maps) = (frame_size.into(), StackMaps::new(references, written));
         let code = Code {
             instance,
+            version,
             instrs,
             positions,
             sites,
@@ -196,7 +204,10 @@ impl<'p> Builder<'p> {
                 let (locals, lambdas) = Default::default();
                 let body =
                     Body { locals, lambdas, params: Vec::new(), defaults: Vec::new(), block };
-                (Frame::with_body(program, instance, Rc::new(body), version), Some((span, why)))
+                (
+                    Frame::with_body(program, instance, Rc::new(body), version, None),
+                    Some((span, why)),
+                )
             }
         };
         // A task that has yet to start stands here, which for a closure is where it is written.
@@ -243,10 +254,11 @@ impl<'p> Builder<'p> {
 
     /// Notes that an edit of the current frame's function outdates this code.
     pub fn depend_on_frame(&mut self) {
-        let Routine { function, lambda, visibility, .. } = self.frame.routine;
+        let Routine { function, visibility, .. } = self.frame.routine;
         let known = self.bodies.iter().any(|&(id, _)| id == function);
-        if visibility == Visibility::User && lambda.is_none() && !known {
-            self.bodies.push((function, self.frame.body.clone()));
+        if visibility == Visibility::User && !known {
+            self.bodies
+                .extend(self.program.body(function, self.version).map(|body| (function, body)));
         }
     }
 
@@ -275,7 +287,11 @@ impl<'p> Builder<'p> {
         }
 
         let function = self.frame.routine.function;
-        if self.program.defs.functions[function].has_body || self.frame.routine.lambda.is_some() {
+        if self.frame.routine.default.is_some() {
+            return self.default_by_itself(&places);
+        } else if self.program.defs.functions[function].has_body
+            || self.frame.routine.lambda.is_some()
+        {
             let captures = object.filter(|_| !boxed_self).map(|object| {
                 let ty = self.frame_captures();
                 let captures = self.in_place_of(object, ty);
@@ -294,9 +310,14 @@ impl<'p> Builder<'p> {
         self.temporary(ty)
     }
 
+    /// The type of what the current closure's object holds, which is what its first text captured.
     pub fn frame_captures(&mut self) -> Type {
-        let body = self.frame.body.clone();
-        self.frame.lambda(&body).map_or(Type::UNIT, |lambda| self.captures_type(&body, lambda))
+        let Routine { function, lambda: Some((version, id)), .. } = self.frame.routine else {
+            return Type::UNIT;
+        };
+        self.program
+            .body(function, version)
+            .map_or(Type::UNIT, |body| self.captures_type(&body, &body.lambdas[id]))
     }
 
     /// The code of a function without a body, for when it is a value or is called through a box.
@@ -323,8 +344,11 @@ impl<'p> Builder<'p> {
         let body = self.frame.body.clone();
         let lambda = self.frame.lambda(&body);
         if let (Some(lambda), Some(captures)) = (lambda, captures) {
-            for (index, &id) in lambda.captures.iter().enumerate() {
-                let capture = self.field_of(captures, index as u32);
+            for &id in &lambda.captures {
+                let TypeKind::Captures(held) = self.program.types.kind(captures.ty) else { break };
+                let index = held.iter().position(|(name, _)| *name == body.locals[id].name);
+                let capture =
+                    self.field_of(captures, index.expect("an edited closure must fit") as u32);
                 self.declare(id, Place::of(capture, Access::Immutable), Role::Capture);
             }
         }

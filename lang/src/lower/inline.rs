@@ -5,8 +5,9 @@
 use super::builder::{Builder, Value};
 use super::calls::Arg;
 use super::frames::Frame;
+use crate::defs::FunctionId;
 use crate::hir::{Callee, Expr, ExprKind, Part};
-use crate::ir::graph::NodeKind;
+use crate::ir::graph::{BlockId, NodeKind};
 use crate::ir::*;
 use crate::layout::object;
 use crate::types::Type;
@@ -63,9 +64,13 @@ impl Builder<'_> {
         self.callers.iter().chain([&self.frame])
     }
 
+    /// Whether this is the program's own code, or is inlined into that.
+    pub fn is_in_user_code(&self) -> bool {
+        self.frames().any(|frame| frame.visibility == Visibility::User)
+    }
+
     fn candidate(&mut self, instance: InstanceId, limit: u32) -> Option<Frame> {
-        let is_user = self.frames().any(|frame| frame.visibility == Visibility::User);
-        let budget = if is_user { USER_BUDGET } else { LIBRARY_BUDGET };
+        let budget = if self.is_in_user_code() { USER_BUDGET } else { LIBRARY_BUDGET };
         let limit = if self.inlined < budget { limit } else { TINY };
         let routine = self.program.routine(instance);
         let function = &self.program.defs.functions[routine.function];
@@ -90,7 +95,7 @@ impl Builder<'_> {
 
     /// Counts the expressions of a body. One that needs a real frame is endless.
     fn size(&mut self, frame: &Frame) -> u32 {
-        let key = (frame.routine.function, frame.version, frame.routine.lambda.map(|(_, id)| id));
+        let key = (frame.routine.function, frame.version, frame.closure);
         if let Some(&size) = self.program.lowered.sizes.get(&key) {
             return size;
         }
@@ -118,15 +123,13 @@ impl Builder<'_> {
         let in_place = if is_user { 0 } else { args.len() };
         let arguments = self.arguments(Some(frame.instance), parameters, args, in_place);
         let (call, exit) = (self.position(), self.label());
-        let editable = is_user && frame.routine.lambda.is_none();
-        if editable {
-            let (stub, hot) = (self.cold_label(), self.current.take());
-            self.enter(stub);
-            self.real_call(frame.instance, &arguments, out);
-            self.jump(exit);
-            self.graph.blocks[exit].rejoins = true;
-            self.current = hot;
-            self.push(NodeKind::Detour { callee: frame.routine.function, stub });
+        if is_user {
+            let (instance, closure) =
+                (frame.instance, closure.filter(|_| frame.routine.lambda.is_some()));
+            self.detour(frame.routine.function, exit, |b| {
+                let call = b.pass(&arguments, closure, out);
+                b.write(Instr::Call { call, callee: instance }, out.ty);
+            });
         }
         frame.exit = Some((out.slot, exit));
         frame.blame = (frame.visibility == Visibility::Hidden).then_some(call.span);
@@ -143,6 +146,18 @@ impl Builder<'_> {
             b.body(&arguments.places, captures);
         });
         self.enter(exit);
+    }
+
+    /// Starts inlined text of `callee`. Once that has been edited, control makes the real `call` instead,
+    /// and goes on at `exit`.
+    pub fn detour(&mut self, callee: FunctionId, exit: BlockId, call: impl FnOnce(&mut Self)) {
+        let (stub, hot) = (self.cold_label(), self.current.take());
+        self.enter(stub);
+        self.within(self.span, call);
+        self.jump(exit);
+        self.graph.blocks[exit].rejoins = true;
+        self.current = hot;
+        self.push(NodeKind::Detour { callee, stub });
     }
 
     /// Lowers something in the context of another function.

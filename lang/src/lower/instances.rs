@@ -14,8 +14,13 @@ impl Program {
     }
 
     /// What `CallDyn` runs for `method` when the box holds a `boxed`.
-    pub fn dyn_instance(&mut self, method: FunctionId, boxed: Type) -> InstanceId {
-        let (function, type_args) = self.implementation(method, vec![boxed]);
+    pub fn dyn_instance(
+        &mut self,
+        method: FunctionId,
+        boxed: Type,
+        version: Version,
+    ) -> InstanceId {
+        let (function, type_args) = self.implementation(method, vec![boxed], version);
         let routine = self.routine_of(function);
         self.lowered.instances.intern(Instance { routine, type_args, boxed_self: true })
     }
@@ -25,8 +30,13 @@ impl Program {
             return routine;
         }
         let (name, visibility) = (self.function_name(function).into(), self.visibility(function));
-        let routine =
-            self.lowered.routines.intern(Routine { function, lambda: None, name, visibility });
+        let routine = self.lowered.routines.intern(Routine {
+            function,
+            lambda: None,
+            default: None,
+            name,
+            visibility,
+        });
         self.lowered.routine_ids.insert(function, routine);
         routine
     }
@@ -42,17 +52,28 @@ impl Program {
         let outer = self.routine_of(function);
         let Routine { name, visibility, .. } = &self.lowered.routines[outer];
         let name = format!("{name}.{}", lambda.name.as_deref().unwrap_or("<closure>")).into();
-        let routine =
-            Routine { function, lambda: Some((version, id)), name, visibility: *visibility };
+        let routine = Routine {
+            function,
+            lambda: Some((version, id)),
+            default: None,
+            name,
+            visibility: *visibility,
+        };
         let (routine, type_args) = (self.lowered.routines.intern(routine), type_args.to_vec());
         self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
     }
 
-    /// What the default arguments of `callee` are frames of. It is only ever inlined.
-    pub(super) fn default_instance(&mut self, callee: InstanceId) -> InstanceId {
+    /// The default argument of one of `callee`'s parameters, as a function.
+    pub(super) fn default_instance(&mut self, callee: InstanceId, index: usize) -> InstanceId {
         let Routine { function, name, .. } = self.routine(callee);
         let (function, name) = (*function, format!("{name}.<default>").into());
-        let routine = Routine { function, lambda: None, name, visibility: Visibility::User };
+        let routine = Routine {
+            function,
+            lambda: None,
+            default: Some(index),
+            name,
+            visibility: Visibility::User,
+        };
         let routine = self.lowered.routines.intern(routine);
         let type_args = self.lowered.instances[callee].type_args.clone();
         self.lowered.instances.intern(Instance { routine, type_args, boxed_self: false })
@@ -75,10 +96,11 @@ impl Program {
         &self,
         function: FunctionId,
         args: Vec<Type>,
+        version: Version,
     ) -> (FunctionId, Vec<Type>) {
         if let Owner::Trait(_) = self.defs.functions[function].owner
             && let TypeKind::Named(id, own_args) = self.types.kind(args[0])
-            && let Some(own) = self.defs.implementation(*id, function)
+            && let Some(own) = self.implementation_at(*id, function, version)
             && own != function
         {
             return (own, own_args.clone());
@@ -86,7 +108,7 @@ impl Program {
         (function, args)
     }
 
-    pub(super) fn origin(&self, function: FunctionId) -> Origin {
+    pub fn origin(&self, function: FunctionId) -> Origin {
         self.defs.modules[self.defs.functions[function].module].origin
     }
 
@@ -110,7 +132,7 @@ impl Program {
         function.exported && function.params.iter().any(|param| is_function(param.ty))
     }
 
-    pub(crate) fn visibility(&self, function: FunctionId) -> Visibility {
+    pub fn visibility(&self, function: FunctionId) -> Visibility {
         match self.origin(function) {
             _ if !self.defs.functions[function].has_body => Visibility::Hidden,
             Origin::Builtin if !self.calls_back(function) => Visibility::Hidden,

@@ -120,13 +120,16 @@ impl Builder<'_> {
             }
             _ => (collection, Type::NEVER),
         };
-        let (counter, limit) = (self.temporary(Type::INT), self.temporary(Type::INT));
+        let counter = self.temporary(Type::INT);
         self.constant(counter.slot, 0);
-        self.load(limit, measured, object::LENGTH);
-        let mut elements = measured;
+        let (elements, limit);
         if self.is_builtin(collection.ty, Builtin::Vector) && self.may_change(body, element) {
-            elements = self.prelude("beginLoan", &[element], &[collection]);
+            let loan = self.prelude("beginLoan", &[element], &[collection]);
+            (elements, limit) = (self.field_of(loan, 0), self.field_of(loan, 1));
             self.frame.cleanups.push(Cleanup::Loan { vector: collection, elements, element });
+        } else {
+            (elements, limit) = (measured, self.temporary(Type::INT));
+            self.load(limit, measured, object::LENGTH);
         }
         Count { counter, limit, inclusive: false, sequence: Some((elements, element)) }
     }

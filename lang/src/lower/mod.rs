@@ -9,6 +9,7 @@ mod builder;
 mod calls;
 mod compare;
 mod control;
+mod defaults;
 mod frames;
 mod inline;
 mod instances;
@@ -53,6 +54,8 @@ pub struct Lowered {
 struct Compiled {
     code: Rc<Code>,
     bodies: Rc<[(FunctionId, Rc<Body>)]>,
+    /// Any change in what a trait's method leads to outdates all code.
+    redirections: usize,
 }
 
 impl Default for Lowered {
@@ -77,10 +80,13 @@ impl Program {
     /// The code of an instance as the program was at `version`: the same `Rc` for as long as nothing
     /// in it has been edited. What cannot be compiled, such as too large a frame, is a `Fault`.
     pub fn code(&mut self, instance: InstanceId, version: Version) -> Rc<Code> {
+        let redirections = self.redirections_by(version);
         for known in self.lowered.compiled.get(&instance).cloned().into_iter().flatten().rev() {
             let mut bodies = known.bodies.iter();
-            if bodies
-                .all(|(id, body)| self.body(*id, version).is_ok_and(|now| Rc::ptr_eq(&now, body)))
+            if known.redirections == redirections
+                && bodies.all(|(id, body)| {
+                    self.body(*id, version).is_ok_and(|now| Rc::ptr_eq(&now, body))
+                })
             {
                 return known.code;
             }
@@ -89,7 +95,7 @@ impl Program {
         if let Err(why) = code.verify() {
             panic!("the compiler made bad code for {}: {why}", self.instance_name(instance));
         }
-        let compiled = Compiled { code: Rc::new(code), bodies: bodies.into() };
+        let compiled = Compiled { code: Rc::new(code), bodies: bodies.into(), redirections };
         self.lowered.compiled.entry(instance).or_default().push(compiled.clone());
         compiled.code
     }

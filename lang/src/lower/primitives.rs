@@ -12,8 +12,8 @@ use crate::ir::*;
 use crate::layout::{Shape, object};
 use crate::types::{Builtin, Type, TypeKind};
 
-/// The primitives in which a task can stop while a debugger changes its variables.
-const WAITING: &[&str] = &["Task.await", "acquire", "closeScope", "abandonScope"];
+/// The primitives in or after which a task can lose its turn, and a debugger change its variables.
+const WAITING: &[&str] = &["Task.await", "Scope.spawn", "acquire", "closeScope", "abandonScope"];
 
 /// What lowering does itself for a function of the prelude.
 #[derive(Clone, Copy)]

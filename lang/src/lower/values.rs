@@ -264,7 +264,8 @@ impl Builder<'_> {
         match &expr.kind {
             ExprKind::Function(function, type_args) => {
                 let type_args = type_args.iter().map(|&ty| self.ty(ty)).collect();
-                let (function, type_args) = self.program.implementation(*function, type_args);
+                let (function, type_args) =
+                    self.program.implementation(*function, type_args, self.version);
                 Some(self.program.instance_of(function, &type_args))
             }
             ExprKind::Lambda(id) => {

@@ -102,7 +102,6 @@ impl Search<'_> {
         use Event::*;
         match &node.kind {
             NodeKind::Keep(slots) => slots.is_empty(),
-            NodeKind::Barrier => true,
             NodeKind::Event {
                 event,
                 subject: Some(Subject { words: SubjectWords::Scattered(words), .. }),

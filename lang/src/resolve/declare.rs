@@ -42,7 +42,7 @@ impl Resolver<'_> {
             work.uses.extend(file.uses.into_iter().map(|path| (module, path)));
             file.items.into_iter().for_each(|item| self.declare_item(module, item, &mut work));
         }
-        if self.mode == Mode::Reload {
+        if let Mode::Reload(_) = self.mode {
             modules.into_iter().for_each(|module| self.drop_stale_names(module));
         }
         work
@@ -134,7 +134,7 @@ impl Resolver<'_> {
     }
 
     fn add_trait(&mut self, mut def: Trait, earlier: Option<Item>) -> TraitId {
-        let (Mode::Reload, Some(Item::Trait(id))) = (self.mode, earlier) else {
+        let (Mode::Reload(_), Some(Item::Trait(id))) = (self.mode, earlier) else {
             return self.program.defs.traits.push(def);
         };
         def.methods.clone_from(&self.program.defs.traits[id].methods);
@@ -152,16 +152,25 @@ impl Resolver<'_> {
             return (builtin.id(), false);
         }
         let Some(Item::Type(id)) = earlier else { return (types.push(def), false) };
-        if self.mode == Mode::Reload && types[id].generics.len() == def.generics.len() {
+        let must_stay = matches!(self.mode, Mode::Reload(renewed) if !renewed.contains(&id));
+        let change = match (
+            types[id].generics.len() == def.generics.len(),
+            types[id].opaque == def.opaque,
+        ) {
+            (false, _) => Some("it has another number of type parameters"),
+            (_, false) => Some("it has become opaque, or is no longer"),
+            _ => None,
+        };
+        if must_stay && change.is_none() {
             let before = types[id].clone();
             let TypeDef { shape, functions, conforms, .. } = before.clone();
             types[id] = TypeDef { shape, functions, conforms, ..def };
             self.on_failure(move |program| program.defs.types[id] = before);
             return (id, true);
         }
-        let new = types.push(def);
-        if self.mode == Mode::Reload {
-            self.refuse_layout(new, "it has another number of type parameters".into());
+        let (span, new) = (def.span, types.push(def));
+        if let Some(change) = change.filter(|_| must_stay) {
+            self.refuse_layout(id, span, change.into());
         }
         self.program.names.superseded.insert(id);
         self.on_failure(move |program| _ = program.names.superseded.remove(&id));

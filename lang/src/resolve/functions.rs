@@ -170,7 +170,15 @@ fn can_replace(new: &Function, old: &Function) -> bool {
             && (new.has_default || !old.has_default)
     };
     let outline = |it: &Function| (it.owner, it.result, it.is_async, it.has_body, it.params.len());
+    // A caller has turned its labels into positions.
+    let position = |name: &Name| old.params.iter().position(|it| it.name == *name);
+    let keeps_labels = new
+        .params
+        .iter()
+        .enumerate()
+        .all(|(index, it)| position(&it.name).is_none_or(|at| at == index));
     outline(new) == outline(old)
+        && keeps_labels
         && new.generics.iter().map(|it| &it.bounds).eq(old.generics.iter().map(|it| &it.bounds))
         && new.params.iter().zip(&old.params).all(same_param)
 }

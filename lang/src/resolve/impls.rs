@@ -152,9 +152,8 @@ impl Resolver<'_> {
                 None => {}
             }
             let target = own.unwrap_or(method);
-            if self.program.defs.implementation(ty, method).is_some_and(|before| before != target) {
-                self.out.redirected.insert(method);
-            }
+            let before = self.program.defs.implementation(ty, method).filter(|&it| it != target);
+            self.out.redirected.extend(before.map(|before| (ty, method, before)));
             self.put(|p| &mut p.defs.implementations, (ty, method), Some(target));
         }
         if !missing.is_empty() {

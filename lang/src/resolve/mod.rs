@@ -33,11 +33,11 @@ pub(crate) type Unit = (ModuleId, ast::File);
 
 /// How a batch relates to what its modules already hold.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Mode {
+pub(crate) enum Mode<'a> {
     /// They hold nothing.
     Fresh,
-    /// It replaces all of that.
-    Reload,
+    /// It replaces all of that. These types are declared anew, and the others must keep their shapes.
+    Reload(&'a HashSet<TypeDefId>),
     /// It adds to that, and the later of two declarations wins.
     Prompt,
 }
@@ -54,8 +54,10 @@ pub(crate) struct Resolved {
     pub kept: HashMap<FunctionId, Span>,
     /// The earlier functions whose names now belong to others, with other signatures.
     pub replaced: Vec<FunctionId>,
-    /// The methods of traits that now lead to another function for some type.
-    pub redirected: HashSet<FunctionId>,
+    /// Each type and method of a trait that now lead to another function, with the one that they led to.
+    pub redirected: Vec<(TypeDefId, FunctionId, FunctionId)>,
+    /// The types that it was refused for changing.
+    pub reshaped: Vec<TypeDefId>,
     undo: Vec<Undo>,
 }
 
@@ -69,7 +71,7 @@ impl Resolved {
 
 struct Resolver<'p> {
     program: &'p mut Program,
-    mode: Mode,
+    mode: Mode<'p>,
     out: Resolved,
     // What the batch has declared so far, to tell a duplicate from a redefinition.
     items: HashSet<(ModuleId, Name)>,
@@ -139,7 +141,7 @@ impl Program {
         work.traits.into_iter().for_each(|(id, syntax)| resolver.sign_trait(id, syntax));
         work.functions.into_iter().for_each(|function| resolver.sign_function(function));
         work.impls.into_iter().for_each(|(module, syntax)| resolver.implement(module, syntax));
-        if mode == Mode::Reload {
+        if let Mode::Reload(_) = mode {
             work.types.iter().for_each(|(id, _)| resolver.drop_stale_members(*id));
         }
         resolver.out

@@ -36,8 +36,10 @@ pub struct Names {
     pub held_by_value: HashSet<(TypeDefId, u32)>,
     /// The prelude's associated functions that share their name with a method: `Duration.seconds`.
     pub namesakes: HashMap<(TypeDefId, Name), FunctionId>,
-    /// The types that were defined again at a prompt.
+    /// The types whose names have gone to others.
     pub superseded: HashSet<TypeDefId>,
+    /// See [`Program::unprivileged`].
+    pub stand_ins: HashMap<ModuleId, ModuleId>,
 }
 
 #[derive(Clone, Default)]
@@ -103,6 +105,24 @@ impl Program {
 
     pub(crate) fn is_library(&self, module: ModuleId) -> bool {
         !matches!(self.module_origin(module), Origin::User(_))
+    }
+
+    /// The module itself or, for one of the library's, a stand-in that has its imports and its exports
+    /// but none of its privileges.
+    pub(crate) fn unprivileged(&mut self, module: ModuleId) -> ModuleId {
+        if !self.is_library(module) {
+            return module;
+        } else if let Some(&known) = self.names.stand_ins.get(&module) {
+            return known;
+        }
+        let mut scope = Scope { declared: HashMap::new(), ..self.names.scopes[module].clone() };
+        scope.imported.extend(self.exported_names(module).map(|name| (name.clone(), module)));
+        let package = self.names.packages.push(BTreeMap::new());
+        let stand_in =
+            self.add_module(self.defs.modules[module].name.clone(), Origin::User(package));
+        self.names.scopes[stand_in] = scope;
+        self.names.stand_ins.insert(module, stand_in);
+        stand_in
     }
 
     pub(crate) fn declared(&self, module: ModuleId, name: &str) -> Option<Declared> {

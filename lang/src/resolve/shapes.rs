@@ -6,6 +6,7 @@ use super::{Resolver, duplicate};
 use crate::Program;
 use crate::defs::{Case, Field, TypeDefId, TypeShape};
 use crate::diagnostic::Diagnostic;
+use crate::source::Span;
 use crate::syntax::ast::{Ident, ItemKind};
 use crate::types::{Type, TypeKind};
 use hashbrown::{HashMap, HashSet};
@@ -17,7 +18,7 @@ impl Resolver<'_> {
             let before = std::mem::replace(&mut self.program.defs.types[*id].shape, shape);
             if work.is_live && before != self.program.defs.types[*id].shape {
                 let reason = self.program.shape_change(*id, &before);
-                self.refuse_layout(*id, reason);
+                self.refuse_layout(*id, self.program.defs.types[*id].span, reason);
             }
         }
         self.refuse_cycles(&types.iter().map(|(id, _)| *id).collect::<Vec<_>>());
@@ -63,11 +64,12 @@ impl Resolver<'_> {
         }
     }
 
-    pub(super) fn refuse_layout(&mut self, id: TypeDefId, reason: String) {
+    pub(super) fn refuse_layout(&mut self, id: TypeDefId, span: Span, reason: String) {
+        self.out.reshaped.push(id);
         let def = &self.program.defs.types[id];
-        let message = format!("`{}` cannot change while the program runs: {reason}", def.name);
-        let error = Diagnostic::error("cove::edit::layout_changed", def.span, message);
-        self.report(error.help("values with the old layout may exist; start the program again"));
+        let message = format!("`{}` cannot change while values of it exist: {reason}", def.name);
+        let error = Diagnostic::error("cove::edit::layout_changed", span, message);
+        self.report(error.help("go to where there are none, or `restart`"));
     }
 
     fn refuse_cycles(&mut self, types: &[TypeDefId]) {

@@ -20,7 +20,10 @@ impl Fixture {
 
     fn reload(&mut self, text: &str) -> String {
         let sources = main_module(&mut self.program, text);
-        match self.program.reload(self.package, &sources) {
+        // There are values of whatever `Point.norm` takes.
+        let norm = self.program.function(self.package, "main", "Point.norm");
+        let live = norm.map(|it| self.program.defs.functions[it].params[0].ty);
+        match self.program.reload(self.package, &sources, live) {
             Ok(edit) => self.summary(&edit),
             Err(errors) => self.show(&errors),
         }

@@ -5,7 +5,7 @@
 //! that, so until history has moved past an entry, the machine itself is asked how far that has come.
 
 use super::Context;
-use cove_lang::ir::{Home, Role};
+use cove_lang::ir::{Home, Role, ScopeId};
 use cove_lang::source::Span;
 use cove_lang::types::Type;
 use cove_lang::{CheckedSnippet, Name};
@@ -121,6 +121,7 @@ pub(super) fn locals(machine: &Machine, frame: Option<Frame>, name: &str) -> Vec
             role: Role::Local,
             declared,
             home: Home::Slot(0),
+            scope: ScopeId(0),
             variable,
         };
         return all.into_values().rev().map(local).collect();

@@ -66,7 +66,7 @@ impl<'a> Walk<'a> {
 
     fn parts(&self, value: Value<'a>) -> impl Iterator<Item = Value<'a>> + use<'a> {
         let contents = match value.layout.shape {
-            Shape::Shared(_) => self.machine.shared_contents(value),
+            Shape::Shared(_) => Some(self.machine.shared_contents(value)),
             _ => None,
         };
         Parts::of(&self.machine.layouts, value).chain(contents)

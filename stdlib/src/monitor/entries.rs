@@ -2,7 +2,7 @@
 
 use super::evaluate::{Compiled, Surroundings, evaluate};
 use super::frames::FrameWords;
-use super::history::{catch_up, refusal};
+use super::history::{catch_up, explain};
 use super::policies::{Command, command_of};
 use super::{Context, Target};
 use crate::Plan;
@@ -116,8 +116,8 @@ fn enter(
     let mut program = shared.borrow_mut();
     let is_policy = |program: &Program, id| command_of(program, id, None).is_some();
     let is_edit = redefined(&program, home, &items).any(|id| !is_policy(&program, id));
-    if let Some(operation) = machine.lasting_effect_ahead().filter(|_| is_edit) {
-        return Err(refusal(operation));
+    if is_edit {
+        machine.check_change().map_err(explain)?;
     }
     let source = program.sources.push(source);
     let entered = surroundings.enter(&mut program, home, source, frame.is_some());

@@ -3,6 +3,7 @@
 use super::sources::SpanWords;
 use super::{MOVED_ON, Target};
 use cove_lang::Program;
+use cove_lang::defs::Origin;
 use cove_lang::ir::{InstanceId, RoutineId, ScopeId};
 use cove_vm::native::{Call, Give, Out, Take, Value};
 use cove_vm::probe::{Frame, Local};
@@ -45,6 +46,10 @@ primitives! { FRAMES, call;
         };
         newest_first.map(describe).collect::<Vec<_>>()
     }
+    "std.monitor.Frame.isBuiltin"(frame: FrameWords) {
+        let program = call.machine.runtime.program.borrow();
+        frame.frame.is_some_and(|it| program.origin(program.lowered.routines[it.routine].function) == Origin::Builtin)
+    }
     "std.monitor.Frame.words"(frame: FrameWords) {
         let (machine, frame) = frame.live(call)?.map_err(Halt::fault)?;
         frame.map(|frame| machine.frame_words(&frame).to_vec()).unwrap_or_default()
@@ -81,11 +86,11 @@ pub(super) struct FrameWords {
 }
 
 impl FrameWords {
-    fn of(target: Target, machine: &Machine, frame: Option<Frame>) -> FrameWords {
+    pub fn of(target: Target, machine: &Machine, frame: Option<Frame>) -> FrameWords {
         let program = machine.runtime.program.borrow();
         let is_outdated = frame.is_some_and(|frame| {
             let function = program.lowered.routines[frame.routine].function;
-            program.edited_between(function, frame.version, machine.version())
+            program.is_outdated(function, frame.version, machine.version())
         });
         FrameWords { target, epoch: machine.epoch(), frame, is_outdated }
     }

@@ -1,9 +1,14 @@
 //! Recording and rewinding a target, and applying edits to it.
 
+use super::sources::{SpanWords, describe_function, function_of};
 use super::{Context, Target};
 use crate::package::{Error, Policies};
+use cove_lang::Edit;
 use cove_lang::defs::FunctionId;
-use cove_vm::{Machine, primitives};
+use cove_lang::ir::RoutineId;
+use cove_lang::types::Type;
+use cove_vm::{Machine, Refusal, primitives};
+use std::collections::BTreeSet;
 
 primitives! { HISTORY, call;
     "std.monitor.Target.record"(target: Target) {
@@ -20,45 +25,79 @@ primitives! { HISTORY, call;
         target.machine(call)?.history_start().is_some_and(|(_, is_truncated)| is_truncated)
     }
     "std.monitor.Target.rewind"(target: Target, before: i64) { target.to_change(call)?.rewind(before.max(0) as u64) }
-    "std.monitor.Target.abort"(target: Target) { change(target.to_change(call)?, Machine::abort) }
+    "std.monitor.Target.abort"(target: Target) { target.to_change(call)?.abort().map_err(explain) }
 
     "std.monitor.Target.reload"(target: Target) {
         let (machine, watcher) = (target.to_change(call)?, Context::of(call.machine));
         reload(machine, &watcher).and_then(|functions| Ok((functions, catch_up(machine, &watcher)?)))
+    }
+    "std.monitor.Target.outdatedValues"(target: Target) {
+        let machine = target.machine(call)?;
+        let (routines, program) = (machine.census().1, machine.runtime.program.borrow());
+        let describe = |id: RoutineId| {
+            let span = program.outdated_text(id, machine.version())?;
+            Some((u64::from(id.0), program.lowered.routines[id].name.to_string(), SpanWords::from(span)))
+        };
+        routines.into_iter().filter_map(describe).collect::<Vec<_>>()
+    }
+    "std.monitor.successorOf"(routine: u64, span: SpanWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let found = function_of(program, routine).zip(span.span()).and_then(|(it, span)| program.successor(it, span));
+        found.map(|it| (describe_function(program, it.function), SpanWords::from(it.span), it.likeness as u64))
+    }
+    "std.monitor.predecessorsOf"(routine: u64, span: SpanWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let found = function_of(program, routine).zip(span.span()).map(|(it, span)| program.predecessors(it, span));
+        found.into_iter().flatten().map(SpanWords::from).collect::<Vec<_>>()
     }
     "std.monitor.Target.catchUp"(target: Target) {
         catch_up(target.to_change(call)?, &Context::of(call.machine)).map(|restarts| (Vec::<String>::new(), restarts))
     }
 }
 
-pub(super) fn refusal(operation: &str) -> String {
-    format!(
-        "the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone"
-    )
+pub(super) fn explain(refusal: Refusal) -> String {
+    match refusal {
+        Refusal::LastingEffect(operation) => format!(
+            "the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone"
+        ),
+        Refusal::MidWrite => {
+            "the program is in the middle of a write, so it cannot be changed here; `step` first"
+                .into()
+        }
+    }
 }
 
 pub(super) fn change<T>(
     machine: &mut Machine,
     change: impl FnOnce(&mut Machine) -> T,
 ) -> Result<T, String> {
-    machine.change(change).map_err(|operation| refusal(&operation))
+    machine.change(change).map_err(explain)
 }
 
-/// Gives the names of the functions that have changed or are new.
-fn reload(machine: &Machine, watcher: &Context) -> Result<Vec<String>, String> {
-    if let Some(operation) = machine.lasting_effect_ahead() {
-        return Err(refusal(operation));
-    }
+/// Reads the files of a machine's package again. There may be values of the `live` types.
+pub(super) fn read_again(
+    machine: &Machine,
+    watcher: &Context,
+    live: BTreeSet<Type>,
+) -> Option<Result<Edit, String>> {
     let (context, program) = (Context::of(machine), &mut *machine.runtime.program.borrow_mut());
-    let (Some(package), Some(id)) = (&context.plan.package, context.package(program)) else {
-        return Err("this program has no files to reload".into());
-    };
+    let (package, id) = (context.plan.package.as_ref()?, context.package(program)?);
     let has_policies =
         program.modules(id).iter().any(|&it| program.defs.modules[it].name.starts_with('.'));
     let sources =
         package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
-    let edit = sources.and_then(|sources| program.reload(id, &sources).map_err(Error::Diagnostics));
-    let edit = edit.map_err(|error| watcher.explain(program, &error))?;
+    let edit =
+        sources.and_then(|sources| program.reload(id, &sources, live).map_err(Error::Diagnostics));
+    Some(edit.map_err(|error| watcher.explain(program, &error)))
+}
+
+/// Gives the names of the functions that have changed or are new.
+fn reload(machine: &mut Machine, watcher: &Context) -> Result<Vec<String>, String> {
+    machine.check_change().map_err(explain)?;
+    let (live, _) = machine.census();
+    let edit =
+        read_again(machine, watcher, live).ok_or("this program has no files to reload")??;
+    let program = machine.runtime.program.borrow();
     let replaced: Vec<_> =
         edit.replaced.iter().map(|&(old, _)| program.function_name(old)).collect();
     let describe = |&id: &FunctionId| match program.function_name(id) {

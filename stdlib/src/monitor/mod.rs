@@ -17,6 +17,7 @@ mod frames;
 pub mod front_end;
 mod history;
 pub mod launch;
+mod locations;
 mod policies;
 mod postmortem;
 mod reports;
@@ -41,7 +42,7 @@ use front_end::FrontEnd;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-pub(crate) const TABLES: [Primitives; 12] = [
+pub(crate) const TABLES: &[Primitives] = &[
     editor::EDITOR,
     entries::ENTRIES,
     evaluate::EVALUATE,
@@ -49,6 +50,7 @@ pub(crate) const TABLES: [Primitives; 12] = [
     front_end::FRONT_END,
     history::HISTORY,
     launch::LAUNCH,
+    locations::LOCATIONS,
     policies::POLICIES,
     reports::REPORTS,
     sources::SOURCES,

@@ -64,15 +64,9 @@ primitives! { SOURCES, call;
 
     "std.monitor.Source.functions"(source: u64) {
         let program = &mut *call.machine.runtime.program.borrow_mut();
-        let mut found = Vec::new();
-        for id in functions_in(program, SourceId(source as u32)) {
-            let routine = program.routine_of(id);
-            let (span, info) = (program.defs.functions[id].span, &program.lowered.routines[routine]);
-            if info.visibility != Visibility::Hidden {
-                found.push((u64::from(routine.0), info.name.to_string(), SpanWords::from(span)));
-            }
-        }
-        found
+        let mut found = functions_in(program, SourceId(source as u32));
+        found.retain(|&id| program.visibility(id) != Visibility::Hidden);
+        found.into_iter().map(|id| describe_function(program, id)).collect::<Vec<_>>()
     }
     "std.monitor.statementsOf"(routine: u64) {
         let program = &mut *call.machine.runtime.program.borrow_mut();
@@ -97,6 +91,16 @@ primitives! { SOURCES, call;
         let trace = Trace { code: "cove::err", message: message.into(), steps: trace_steps(steps), help: None };
         Context::of(call.machine).renderer(&call.machine.runtime.program.borrow()).trace(&trace)
     }
+}
+
+/// A `std.monitor.Function`.
+pub(super) fn describe_function(program: &mut Program, id: FunctionId) -> (u64, String, SpanWords) {
+    let routine = program.routine_of(id);
+    (
+        routine.0.into(),
+        program.lowered.routines[routine].name.to_string(),
+        program.defs.functions[id].span.into(),
+    )
 }
 
 /// Reads an array of `std.monitor.TraceStep`.

@@ -28,17 +28,7 @@ primitives! { TARGETS, call;
         adopt(call, |program, loader| open(program, loader, directory, name, &arguments))?
     }
     "std.monitor.Target.load"(source: &str) { adopt(call, |program, loader| load(program, loader, source))? }
-    "std.monitor.Target.restart"(target: Target) {
-        let machine = target.to_change(call)?;
-        if super::entries::takes_entries(machine) {
-            Err("a REPL cannot start again; `:goto start` goes back to the start of the entry".to_string())
-        } else {
-            let plan = &Context::of(machine).plan;
-            machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
-            plan.begin(machine);
-            Ok(())
-        }
-    }
+    "std.monitor.restartRun"(target: Target, reloads: bool) { restart(target.to_change(call)?, &Context::of(call.machine), reloads) }
 
     "std.monitor.hostOperations"() { crate::hosts::operation_names().collect::<Vec<_>>() }
     "std.monitor.Target.output"(target: Target) { target.machine(call)?.output() }
@@ -74,6 +64,23 @@ primitives! { TARGETS, call;
         let object = target.machine(call)?.object(word);
         object.map(|(description, words)| (description, words.len(), words[..words.len().min(64)].to_vec()))
     }
+}
+
+fn restart(machine: &mut Machine, watcher: &Context, reloads: bool) -> Result<(), String> {
+    if super::entries::takes_entries(machine) {
+        return Err(
+            "a REPL cannot start again; `:goto start` goes back to the start of the entry".into()
+        );
+    }
+    if reloads {
+        // No value outlasts a restart, so any type may change.
+        super::history::read_again(machine, watcher, Default::default()).transpose()?;
+        watcher.expressions.borrow_mut().forget();
+    }
+    let plan = Context::of(machine).plan.renewed(&machine.runtime.program.borrow())?;
+    machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
+    plan.begin(machine);
+    Ok(())
 }
 
 /// The calls by which the library reached a policy or a monitor are no news to its author.

@@ -8,6 +8,8 @@ use cove_vm::native::{Call, Value};
 use cove_vm::probe::MirrorKey;
 use cove_vm::{Halt, Machine, primitives};
 
+pub(super) const EXPIRED: &str = "this value has expired: the program has moved on since it was read; `keep` makes a copy that lasts";
+
 primitives! { VALUES, call;
     "std.monitor.subjectOf"(target: Target, epoch: u64) {
         let machine = target.still_at(epoch, call)?;
@@ -55,6 +57,14 @@ primitives! { VALUES, call;
         let (machine, value) = mirrored(call)?;
         super::digests::digests(machine, value)
     }
+    "std.monitor.areSame"(_target: Target, _mirror: u64, other: u64) {
+        let (machine, value) = mirrored(call)?;
+        machine.are_same(value, value_of(machine, other)?)
+    }
+    "std.monitor.countAlike"(_target: Target, _mirror: u64, from: usize, other: u64, other_from: usize) {
+        let (machine, value) = mirrored(call)?;
+        machine.parts_alike((value, from), (value_of(machine, other)?, other_from))
+    }
     "std.monitor.wordsOf"() { mirrored(call)?.1.words.to_vec() }
     "std.monitor.identityOf"() {
         let (machine, value) = mirrored(call)?;
@@ -71,12 +81,11 @@ primitives! { VALUES, call;
 #[inline]
 fn mirrored<'a>(call: &mut Call) -> Result<(&'a Machine, Value<'a>), Halt> {
     let machine = &*call.take::<Target>(0).machine(call)?;
-    let expired = || {
-        Halt::fault(
-            "this value has expired: the program has moved on since it was read; `keep` makes a copy that lasts",
-        )
-    };
-    Ok((machine, machine.mirrored(MirrorKey::from_word(call.take(1))).ok_or_else(expired)?))
+    Ok((machine, value_of(machine, call.take(1))?))
+}
+
+fn value_of(machine: &Machine, mirror: u64) -> Result<Value<'_>, Halt> {
+    machine.mirrored(MirrorKey::from_word(mirror)).ok_or_else(|| Halt::fault(EXPIRED))
 }
 
 /// The index of a case of `std.monitor.Kind`.

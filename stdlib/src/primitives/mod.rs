@@ -26,5 +26,5 @@ const PRELUDE: &[Primitives] = &[
 
 /// Every table of primitives, for a machine to bind by name.
 pub fn primitives() -> Vec<Primitives> {
-    [PRELUDE, &crate::monitor::TABLES].concat()
+    [PRELUDE, crate::monitor::TABLES].concat()
 }

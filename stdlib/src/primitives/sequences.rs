@@ -26,7 +26,7 @@ primitives! { SEQUENCES, call;
     "Vector.toArray"(vector: Vector) { call.machine.heap.to_array(vector, call.layouts)? }
     "Vector.freeze"(vector: Vector) { call.machine.heap.to_array(vector, call.layouts)? }
 
-    "beginLoan"(vector: Vector) { call.machine.heap.begin_loan(vector, call.layouts)? }
+    "beginLoan"(vector: Vector) { (call.machine.heap.begin_loan(vector, call.layouts)?, vector.view().len()) }
     "endLoan"(vector: Vector, elements: Array) { call.heap().end_loan(vector, elements) }
     "pushAll"(target: Vector, items: Array) {
         let (element, length) = (call.type_arg(0), target.view().len());

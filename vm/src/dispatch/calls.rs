@@ -64,7 +64,7 @@ steps! {
         let (callee, var_args) = match instr {
             Instr::Call { callee, .. } => (callee, None),
             Instr::CallDyn { method, .. } => {
-                (machine.code.implementation(method, last_argument(r, call).ty()), None)
+                (machine.code.implementation(method, last_argument(r, call).ty(), machine.state.version), None)
             }
             Instr::CallClosure { var_args, .. } => (closure_instance(r, call), Some(var_args)),
             _ => unreachable!("only calls are prepared"),

@@ -3,9 +3,9 @@
 //! It is precise. The machine hands it exactly the words that are references, and it needs no stack
 //! of its own, so the depth of a value does not matter.
 
-use super::{Array, Cell, Heap, Kind, LIVE_LIMIT_WORDS, Node, Object, Vector};
+use super::{Array, Heap, Kind, LIVE_LIMIT_WORDS, Object, Vector};
 use crate::layouts::Layouts;
-use cove_lang::layout::{Layout, object};
+use cove_lang::layout::Layout;
 use cove_lang::types::Type;
 use std::ops::Range;
 
@@ -57,28 +57,19 @@ impl Tracer<'_> {
     /// Forwards the references in an object that has been copied.
     #[inline]
     fn scan(&mut self, object: Object) {
-        let layout = self.layouts.get(object.ty());
-        let width = layout.words as usize;
-        let values = match object.kind() {
-            Kind::Box => object.words_mut(object::BOXED.into(), width),
-            Kind::Closure => object.words_mut(object::CAPTURES.into(), width),
-            Kind::Cell => object.words_mut(Cell::HEAD, width),
-            Kind::Array => {
-                Array(object).point_at_own_elements();
-                Array(object).elements_mut(width)
-            }
-            Kind::Node => {
-                Node(object).references().iter_mut().for_each(|child| self.forward(child));
-                Node(object).values(width)
-            }
+        match object.kind() {
+            Kind::Array => Array(object).point_at_own_elements(),
+            Kind::Node => object.children().iter_mut().for_each(|child| self.forward(child)),
             Kind::Vector => {
                 let mut storage = Vector(object).storage().0.word();
                 self.forward(&mut storage);
                 return Vector(object).point_at(Array(Object::at(storage)));
             }
             Kind::Buffer | Kind::Filler => return,
-        };
-        self.forward_values(layout, values);
+            Kind::Box | Kind::Closure | Kind::Cell => {}
+        }
+        let layout = self.layouts.get(object.ty());
+        self.forward_values(layout, object.values(layout.words as usize));
     }
 }
 
@@ -110,13 +101,26 @@ impl Heap {
         if self.immortal.iter().any(|words| words.as_ptr() as u64 == word) {
             return Some(Object::at(word));
         }
-        let mut at = self.base as u64;
-        if !(at..self.top as u64).contains(&word) {
-            return None;
-        }
-        while at < word {
-            at += 8 * Object::at(at).size(layouts) as u64;
-        }
-        Some(Object::at(at)).filter(|object| at == word && object.kind() != Kind::Filler)
+        let objects =
+            (self.base as u64..self.top as u64).contains(&word).then(|| self.objects(layouts))?;
+        objects
+            .take_while(|object| object.word() <= word)
+            .last()
+            .filter(|object| object.word() == word)
+    }
+
+    /// All that has been allocated or has survived since the last collection, oldest first.
+    pub(crate) fn objects(&self, layouts: &Layouts) -> impl Iterator<Item = Object> {
+        let at = |word: u64| (word < self.top as u64).then(|| Object::at(word));
+        let all = std::iter::successors(at(self.base as u64), move |it| {
+            at(it.word() + 8 * it.size(layouts) as u64)
+        });
+        all.filter(|object| object.kind() != Kind::Filler)
+    }
+
+    /// The vector or the cell with this serial. An evaluation's garbage may have had it before.
+    pub(crate) fn find_serial(&self, serial: u64, layouts: &Layouts) -> Option<Object> {
+        let objects = (serial <= self.last_serial).then(|| self.objects(layouts))?;
+        objects.filter(|object| object.serial() == Some(serial)).last()
     }
 }

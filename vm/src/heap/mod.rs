@@ -12,12 +12,14 @@
 
 mod characters;
 mod collect;
+mod graph;
 mod image;
 mod object;
 mod text;
 mod vector;
 
 pub(crate) use collect::Tracer;
+pub(crate) use graph::{DeepCopy, references_in};
 pub(crate) use image::Image;
 pub use object::{Array, Cell, Kind, Node, Object, copy_words};
 pub use text::Text;

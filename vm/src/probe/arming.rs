@@ -10,7 +10,6 @@ use super::charts::{DETOUR, Mark};
 use super::{Clause, Place};
 use crate::Machine;
 use crate::code::Trap;
-use cove_lang::ir::SiteKind;
 use cove_lang::source::SourceId;
 
 impl Machine {
@@ -71,7 +70,7 @@ impl Machine {
     pub(super) fn chart_version(&mut self) {
         self.chart_new_code();
         let program = self.runtime.program.borrow();
-        let codes = self.probe.charts.touched_by_edits(&program, self.state.version);
+        let codes = self.probe.charts.touched_by_edits(&program);
         let marks = |&code: &u32| self.probe.charts.charts[code as usize].marks.clone();
         for number in codes.iter().flat_map(marks).map(|it| it as usize).collect::<Vec<_>>() {
             let mark = &mut self.probe.charts.marks[number];
@@ -85,14 +84,14 @@ impl Machine {
                 sources.push(mark.place.span.source);
                 self.probe.charts.by_source.insert((mark.place.span.source, index));
             }
-            if let Some(&SiteKind::Detour { callee, .. }) = site.map(|site| &site.kind) {
-                let version = super::frames::call_of(code, position).1;
-                mark.bit = if program.edited_between(callee, version, self.state.version) {
-                    DETOUR
-                } else {
-                    0
-                };
-                self.arm_mark(&self.probe.charts.marks[number]);
+        }
+        for &(number, callee) in &self.probe.charts.detours {
+            let mark = &mut self.probe.charts.marks[number as usize];
+            let compiled = self.code.loaded[mark.place.code as usize].code.version;
+            let is_open = program.edited_between(callee, compiled, self.state.version);
+            mark.bit = if is_open { DETOUR } else { 0 };
+            if is_open {
+                self.arm_mark(&self.probe.charts.marks[number as usize]);
             }
         }
         drop(program);

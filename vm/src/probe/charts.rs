@@ -9,17 +9,18 @@ use crate::Machine;
 use crate::dispatch::{self, Handler};
 use crate::host::Host;
 use cove_lang::Program;
-use cove_lang::defs::Version;
+use cove_lang::defs::FunctionId;
 use cove_lang::event::Event;
 use cove_lang::ir::{Code, Home, Position, SiteKind, Subject, SubjectWords, Word};
 use cove_lang::source::SourceId;
+use cove_lang::types::Type;
 use hashbrown::HashMap;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
 /// Stands for a detour among the bits of events.
 pub(super) const DETOUR: u64 = 1 << 63;
-const FIRST_SITE_ORDINAL: u16 = 4;
+pub(super) const FIRST_SITE_ORDINAL: u16 = 4;
 const INSTRUCTION_ORDINAL: u16 = 0xfffe;
 
 /// Where events can happen, for all the code that a watched machine has loaded.
@@ -32,12 +33,14 @@ pub(super) struct Charts {
     pub marks: Vec<Mark>,
     /// The site id of each hidden mark, for each code and instruction that it has been blamed on.
     pub blames: HashMap<(u32, u32, u32), u32>,
+    /// The marks that are detours, each with the function whose edits open it.
+    pub detours: Vec<(u32, FunctionId)>,
     /// The kinds that any code has marks of.
     pub kinds: u64,
     /// The code that has text from each source, so that an edit need not look at the rest.
     pub by_source: BTreeSet<(SourceId, u32)>,
-    /// How much of [`Program::superseded`] has been taken into account, and for which version.
-    edits_seen: (usize, u32),
+    /// How much of [`Program::superseded`] has been taken into account.
+    edits_seen: usize,
 }
 
 pub(super) struct Chart {
@@ -84,6 +87,8 @@ pub(super) struct Mark {
     pub is_hidden: bool,
     /// The slots of its value, if that is a variable of its own frame or a field of one.
     pub slots: Option<Range<u32>>,
+    /// The type of its value.
+    pub subject: Option<Type>,
     pub is_spent: bool,
     /// The next in a ring of the copies that the optimiser has made of its site.
     twin: u32,
@@ -100,12 +105,11 @@ impl Charts {
         was_spent
     }
 
-    /// The code that may be affected by the edits since this was last asked, or by going to `version`.
-    pub fn touched_by_edits(&mut self, program: &Program, version: Version) -> BTreeSet<u32> {
+    /// The code whose text may have moved since this was last asked.
+    pub fn touched_by_edits(&mut self, program: &Program) -> BTreeSet<u32> {
         let edits = program.superseded();
-        let (seen, before) = std::mem::replace(&mut self.edits_seen, (edits.len(), version.0));
-        let first = edits.partition_point(|(since, _)| since.0 <= version.0.min(before)).min(seen);
-        let users = |&(_, source): &(_, SourceId)| self.by_source.range((source, 0)..=(source, !0));
+        let first = std::mem::replace(&mut self.edits_seen, edits.len());
+        let users = |&source: &SourceId| self.by_source.range((source, 0)..=(source, !0));
         edits[first..].iter().flat_map(users).map(|&(_, code)| code).collect()
     }
 
@@ -143,6 +147,7 @@ impl Charts {
             place: Place::of(program, code, index, pc, position),
             is_hidden: code.scopes[position.scope].depth == 0,
             slots: None,
+            subject: None,
             is_spent: false,
             twin: 0,
         };
@@ -160,7 +165,10 @@ impl Charts {
                         (0, *event)
                     }
                     SiteKind::Event { event, .. } => (event.bit(), *event),
-                    SiteKind::Detour { .. } => (0, Event::Call),
+                    SiteKind::Detour { callee, .. } => {
+                        self.detours.push((self.marks.len() as u32, *callee));
+                        (0, Event::Call)
+                    }
                 };
                 let follows_call = self.marks[start as usize..].last().is_some_and(|last| {
                     last.bit == Event::Call.bit() && last.from == site.from.map(|it| first_id + it)
@@ -226,9 +234,12 @@ impl Machine {
             charts.draw(&self.runtime.program.borrow(), &*self.host, &loaded.code, loaded.first_id);
             for mark in &mut charts.marks[first..] {
                 let site = mark.site.map(|site| &loaded.code.sites[site as usize].kind);
-                if let Some(SiteKind::Event { subject: Some(Subject { ty, words }), .. }) = site
-                    && let SubjectWords::At(Home::Slot(slot)) = *words
-                {
+                let Some(SiteKind::Event { subject: Some(Subject { ty, words }), .. }) = site
+                else {
+                    continue;
+                };
+                mark.subject = Some(*ty);
+                if let SubjectWords::At(Home::Slot(slot)) = *words {
                     mark.slots = Some(slot.into()..u32::from(slot) + self.layouts.get(*ty).words);
                 }
             }

@@ -6,10 +6,15 @@
 use super::Stop;
 use super::frames::call_of;
 use crate::Machine;
+use crate::heap::{Kind, Object, references_in};
 use crate::tasks::Edge;
 use cove_lang::defs::Version;
 use cove_lang::event::Event;
-use cove_lang::ir::{Site, SiteKind};
+use cove_lang::ir::{InstanceId, RoutineId, Site, SiteKind};
+use cove_lang::layout::object;
+use cove_lang::types::Type;
+use hashbrown::HashSet;
+use std::collections::BTreeSet;
 
 impl Machine {
     pub fn version(&self) -> Version {
@@ -32,6 +37,40 @@ impl Machine {
             self.probe.set_stop(Stop { moment: self.probe.moment() + 1, ..Stop::default() });
         }
         restarted
+    }
+
+    /// The types of all the variables and objects that the program has, and the routines of its function values.
+    pub fn census(&mut self) -> (BTreeSet<Type>, BTreeSet<RoutineId>) {
+        let (mut pending, mut seen) = (Vec::new(), HashSet::new());
+        self.state.tasks.each_root(&self.code, &self.layouts, |&mut root| pending.push(root));
+        let (mut types, mut routines) = (BTreeSet::new(), BTreeSet::new());
+        while let Some(word) = pending.pop() {
+            let object = Object::at(word);
+            if word == 0 || object.kind() == Kind::Buffer || !seen.insert(word) {
+                continue;
+            }
+            let layout = self.layouts.get(object.ty());
+            types.insert(layout.ty);
+            pending.extend(&*object.children());
+            pending.extend(references_in(layout, object.values(layout.words as usize)));
+            if object.kind() == Kind::Closure {
+                let instance = InstanceId(object.get(object::INSTANCE.into()) as u32);
+                routines.insert(self.runtime.program.borrow().lowered.instances[instance].routine);
+            }
+        }
+        for number in self.state.tasks.numbers() {
+            let locals = self.frames(number).flat_map(|frame| self.locals(&frame));
+            types.extend(locals.map(|local| local.variable.ty));
+            types.extend(
+                self.state
+                    .tasks
+                    .get(number)
+                    .iter()
+                    .flat_map(|task| &task.outer_variables)
+                    .map(|it| it.0),
+            );
+        }
+        (types, routines)
     }
 
     pub(crate) fn adopt_version(&mut self) {

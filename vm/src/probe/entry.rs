@@ -20,7 +20,8 @@ impl Machine {
         self.start_with_words(entry, &addresses);
     }
 
-    /// Adds variables of zeros, if there is room. During a run, the caller has gone through
+    /// Adds variables of zeros, if there is room. The last is an `Int` that counts how many of the others
+    /// have been given a value. During a run, the caller has gone through
     /// [`Machine::change`].
     pub fn add_variables(&mut self, types: &[Type]) -> Option<Vec<Variable>> {
         let width = |ty: Type| self.layouts.get(ty).words as usize;
@@ -37,7 +38,27 @@ impl Machine {
             offset += width(ty);
             variable
         };
-        Some(types.iter().map(&mut add).collect())
+        let variables: Vec<_> = types.iter().map(&mut add).collect();
+        let (&counter, counted) = variables.split_last()?;
+        self.probe.bound_after.remove(&counter.offset);
+        self.probe
+            .bound_after
+            .extend(counted.iter().zip(0..).map(|(it, index)| (it.offset, (counter, index))));
+        Some(variables)
+    }
+
+    /// Whether such a variable is there, and has been given a value.
+    pub(super) fn is_bound(&self, variable: Variable) -> bool {
+        let main = self.state.tasks.get(MAIN_TASK);
+        let exists =
+            main.is_some_and(|it| it.outer_variables.contains(&(variable.ty, variable.offset)));
+        let count = |counter| self.outer_variable(counter).map_or(0, |it| it.get::<usize>());
+        exists
+            && self
+                .probe
+                .bound_after
+                .get(&variable.offset)
+                .is_some_and(|&(counter, index)| count(counter) > index)
     }
 
     /// The value of such a variable, unless the machine has gone back to before it was added.

@@ -11,7 +11,6 @@ use crate::interrupt::Interrupt;
 use crate::native::Value;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
-use cove_lang::event::Event;
 use cove_lang::ir::InstanceId;
 use cove_lang::types::Type;
 use std::rc::Rc;
@@ -153,25 +152,11 @@ impl Machine {
         let changed: Vec<_> = copies
             .filter(|(it, copy)| self.read(**it).is_some_and(|old| old.words != copy.words))
             .collect();
-        if changed.is_empty() {
-            return Ok(());
-        } else if effects != Effects::Allowed {
+        if changed.iter().any(|&(&variable, _)| self.is_in_use(variable)) {
+            let message = "the statement is still using this variable, so it cannot be changed here; `step` first";
+            return Err(failure(FaultKind::Ordinary, message));
+        } else if !changed.is_empty() && effects != Effects::Allowed {
             return Err(failure(FaultKind::Effect, "this would change a variable"));
-        }
-        // Code that has tested an enum's case goes on to read its payload without looking again.
-        use Event::{Allocation, Arm, Binding, Collection, FieldRead, Instruction};
-        let is_midway = matches!(
-            self.probe.stop().event,
-            Instruction | Arm | Binding | FieldRead | Allocation | Collection
-        );
-        if is_midway
-            && self.probe.is_stopped
-            && changed.iter().any(|(_, copy)| !copy.layout.references.is_empty())
-        {
-            return Err(failure(
-                FaultKind::Ordinary,
-                "this variable cannot be changed in the middle of a statement; `step` first",
-            ));
         }
         for (variable, copy) in changed {
             if let Some(task) = self.state.tasks.get_mut(variable.task) {

@@ -9,7 +9,8 @@ use crate::tasks::{Activation, Origin, Phase, Task, Wait};
 use cove_lang::defs::Version;
 use cove_lang::event::Event;
 use cove_lang::ir::{
-    Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, SiteKind, Visibility,
+    self, Code, Home, InstanceId, Position, Role, RoutineId, ScopeId, ScopeKind, SiteKind,
+    Visibility,
 };
 use cove_lang::source::Span;
 use cove_lang::{Name, Program};
@@ -46,6 +47,8 @@ pub struct Local {
     pub role: Role,
     pub declared: Span,
     pub home: Home,
+    /// Where the frame's code declares it.
+    pub scope: ScopeId,
     pub variable: Variable,
 }
 
@@ -194,8 +197,7 @@ impl Machine {
         }
         let (loaded, edge) = (&self.code.loaded[index as usize], tasks.current.edge);
         let from = (edge.arrival == tasks.executed_by_current()).then_some(edge.from);
-        let first = loaded.code.sites.partition_point(|site| site.pc < pc);
-        let mut here = loaded.code.sites[first..].iter().take_while(|site| site.pc == pc);
+        let mut here = loaded.code.sites_at(pc).iter();
         let passed =
             here.find(|site| site.from.is_none_or(|pc| Some(loaded.first_id + pc) == from));
         passed.map_or((None, 0), |site| {
@@ -287,32 +289,71 @@ impl Machine {
         };
         let loaded = &self.code.loaded[frame.code as usize];
         let at = Activation { cell: loaded.cell(frame.pc), frame: base, depth: 0 };
-        let (references, count) =
-            task.references(&self.code, at, self.state.tasks.executed_by(task));
         let (mut scope, mut locals) = (frame.scope, Vec::new());
         while let ScopeKind::Variable { variable, outer } = &loaded.code.scopes[scope].kind {
-            scope = *outer;
-            // Between two sites a variable may be half made, or dead and so unknown to the collector.
-            let is_traced = |slot: u32| references[..count].binary_search(&(slot as u16)).is_ok();
-            if let Home::Slot(start) = variable.home
-                && !self
-                    .layouts
-                    .get(variable.ty)
-                    .references
-                    .iter()
-                    .all(|offset| is_traced(u32::from(start) + offset))
-            {
-                continue;
-            }
-            locals.extend(self.variable_at(frame, variable.home, variable.ty).map(|found| Local {
+            locals.extend(self.whole_variable(task, at, variable).map(|found| Local {
                 name: variable.name.clone(),
                 role: variable.role,
                 declared: variable.span,
                 home: variable.home,
+                scope,
                 variable: found,
             }));
+            scope = *outer;
         }
         locals
+    }
+
+    /// Between two sites a variable may be half made, or dead and so unknown to the collector.
+    fn whole_variable(
+        &self,
+        task: &Task,
+        at: Activation,
+        variable: &ir::Variable,
+    ) -> Option<Variable> {
+        let offsets = &self.layouts.get(variable.ty).references;
+        if let (Home::Slot(start), false) = (variable.home, offsets.is_empty()) {
+            let (slots, count) =
+                task.references(&self.code, at, self.state.tasks.executed_by(task));
+            let is_traced =
+                |offset: &u32| slots[..count].binary_search(&(start + *offset as u16)).is_ok();
+            if !offsets.iter().all(is_traced) {
+                return None;
+            }
+        }
+        Some(Variable {
+            task: task.number,
+            offset: task.offset_of(at.frame, variable.home),
+            ty: variable.ty,
+        })
+    }
+
+    /// The variable that `code` declares at `scope`, if it is in scope in the call at `depth` of a task.
+    /// `stop` is the event that the current task is at.
+    pub(super) fn local_in_scope(
+        &self,
+        task: u64,
+        depth: u64,
+        code: u32,
+        scope: ScopeId,
+        stop: Option<&Stop>,
+    ) -> Option<Variable> {
+        let task = self.state.tasks.get(task)?;
+        let at = task.activations().find(|at| at.depth < depth)?;
+        let (_, pc) = Some(self.code.locate(at.id())).filter(|&(running, _)| running == code)?;
+        let code = &self.code.loaded[code as usize].code;
+        let is_here = task.number == self.current_task() && at.frame == task.frame;
+        let position = stop.filter(|_| is_here).and_then(|it| self.position_of(it.event, it.site));
+        let mut around = code.scopes_around(position.unwrap_or(code.positions[pc as usize]).scope);
+        let is_in_scope =
+            at.depth + u64::from(code.scopes[scope].depth) == depth && around.any(|it| it == scope);
+        self.whole_variable(task, at, code.variable(scope).filter(|_| is_in_scope)?)
+    }
+
+    /// The function or the closure that a scope belongs to, and whose code that is.
+    pub(super) fn routine_at(&self, code: &Code, scope: ScopeId) -> (RoutineId, Visibility) {
+        let position = Position { scope, ..code.positions[0] };
+        routine_of(&self.runtime.program.borrow(), call_of(code, position).0)
     }
 
     /// Where a variable of a live frame is now.

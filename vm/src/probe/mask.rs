@@ -5,7 +5,7 @@
 //! one is hit.
 
 use super::charts::Mark;
-use super::{Place, Stop, TICK};
+use super::{LocationId, Place, Stop, TICK};
 use crate::Machine;
 use crate::heap::Object;
 use cove_lang::event::Event;
@@ -19,25 +19,31 @@ pub(crate) struct Clause {
     pub(super) routine: i64,
     /// With `first` and `last`: the event's span starts between these offsets of this source.
     pub(super) source: i64,
-    first: i64,
-    last: i64,
+    pub(super) first: i64,
+    pub(super) last: i64,
     pub(super) task: i64,
     /// With `depth`, one activation. With `low`, where a variable lives.
     pub(super) code: i64,
     pub(super) depth: i64,
     /// The event's value overlaps these offsets of the task's stack.
     pub(super) low: i64,
-    high: i64,
+    pub(super) high: i64,
     /// Where the frame that has those words starts, if that is known.
-    base: i64,
+    pub(super) base: i64,
     /// The event's value is the object with this serial.
-    serial: i64,
-    amount: i64,
+    pub(super) serial: i64,
+    pub(super) amount: i64,
+    /// The event's value has this type.
+    pub(super) subject: i64,
+    /// The event changes this location.
+    pub(super) location: i64,
+    /// The event is earlier than this.
+    pub(super) until: u64,
     /// The event is no earlier than this.
     pub(super) moment: i64,
-    skips_library: u64,
+    pub(super) skips_library: u64,
     /// Each site gives its first event only.
-    once: u64,
+    pub(super) once: u64,
     /// See [`super::counting`].
     pub(super) counts: u64,
     pub(super) tag: i64,
@@ -51,10 +57,9 @@ impl Clause {
         unsafe { std::slice::from_raw_parts(words.as_ptr().cast(), words.len() / Clause::WORDS) }
     }
 
-    fn everything_from(moment: u64) -> Clause {
-        let mut words = [!0; Clause::WORDS];
-        words[Clause::WORDS - 5..].copy_from_slice(&[moment, 0, 0, 0, 0]);
-        Clause::from_words(&words)[0]
+    pub(super) fn of(kinds: u64) -> Clause {
+        let unlimited = Clause::from_words(&[!0; Clause::WORDS])[0];
+        Clause { kinds, skips_library: 0, once: 0, counts: 0, tag: 0, ..unlimited }
     }
 
     #[inline(always)]
@@ -73,6 +78,7 @@ impl Clause {
             && (mark.is_hidden || self.admits(&mark.place))
             && self.could_be_variable_of(mark)
             && (self.amount < 0 || !mark.is_self_contained() || self.amount == mark.amount.into())
+            && (self.subject < 0 || mark.subject.is_some_and(|ty| self.subject == ty.0.into()))
             && (self.once == 0 || !mark.is_spent)
     }
 
@@ -89,6 +95,7 @@ impl Clause {
             && self.source < 0
             && self.low < 0
             && self.amount < 0
+            && self.subject < 0
             && self.skips_library == 0
             && self.once == 0
     }
@@ -96,6 +103,8 @@ impl Clause {
     /// Whether it wants every event at a mark that it covers.
     pub(super) fn is_unconditional(&self) -> bool {
         self.task.max(self.depth).max(self.low).max(self.serial).max(self.moment) < 0
+            && self.until == u64::MAX
+            && self.location < 0
             && self.once == 0
     }
 
@@ -109,9 +118,11 @@ impl Clause {
 }
 
 pub(super) struct Masks {
-    /// The watcher's, and then one that looks out for `next_change`, if there is one.
+    /// The watcher's.
+    requested: Vec<Clause>,
+    /// Those that decide where traps go: the watcher's that are not over, with the writes that could
+    /// change a location in place of that, and one that looks out for `next_change`.
     pub clauses: Vec<Clause>,
-    requested: usize,
     /// Changes whenever what they cover does.
     pub edition: u64,
     /// All that any clause wants.
@@ -122,6 +133,8 @@ pub(super) struct Masks {
     pub horizon: i64,
     /// The first moment at which one of those starts.
     soonest: i64,
+    /// The first moment at which one of `clauses` is over.
+    expiry: u64,
     /// Whether a trap has been lifted that a clause will want again, in its own task or frame.
     pub has_dormant: bool,
     pub matched: Vec<i64>,
@@ -131,12 +144,13 @@ impl Default for Masks {
     fn default() -> Masks {
         Masks {
             clauses: Vec::new(),
-            requested: 0,
+            requested: Vec::new(),
             edition: 1,
             kinds: 0,
             next_change: u64::MAX,
             horizon: 0,
             soonest: i64::MAX,
+            expiry: u64::MAX,
             has_dormant: false,
             matched: Vec::new(),
         }
@@ -144,6 +158,11 @@ impl Default for Masks {
 }
 
 impl Masks {
+    pub fn locations(&self) -> Vec<LocationId> {
+        let named = self.clauses.iter().filter_map(|it| it.location.try_into().ok());
+        named.map(LocationId).collect()
+    }
+
     /// The clauses that cover a mark, of those that are armed.
     pub fn covering(&self, mark: &Mark) -> impl Iterator<Item = &Clause> {
         self.clauses.iter().filter(|it| it.moment <= self.horizon && it.covers(mark))
@@ -154,26 +173,32 @@ impl Machine {
     /// Costs nothing for the clauses that the last mask had too. Traps that no clause wants any
     /// more are left to lift themselves when they are next hit.
     pub(super) fn watch_for(&mut self, mask: &[Clause]) {
-        let masks = &self.probe.masks;
-        if masks.clauses[..masks.requested] != *mask {
-            self.change_mask(mask);
+        if self.probe.masks.requested != mask {
+            self.probe.masks.requested = mask.to_vec();
+            self.refresh_mask();
         }
+        self.update_tracking();
     }
 
     pub(crate) fn unwatch(&mut self) {
         self.watch_for(&[]);
     }
 
-    fn change_mask(&mut self, mask: &[Clause]) {
-        let horizon = self.horizon();
+    fn refresh_mask(&mut self) {
+        let (horizon, now, mut clauses) =
+            (self.horizon(), self.state.tasks.clock() << TICK, Vec::new());
+        for clause in self.probe.masks.requested.iter().filter(|it| it.until > now) {
+            match clause.location {
+                ..0 => clauses.push(*clause),
+                _ => clauses.extend(self.clauses_to_track(clause)),
+            }
+        }
         let masks = &mut self.probe.masks;
-        let (old, old_horizon) =
-            (std::mem::replace(&mut masks.clauses, mask.to_vec()), masks.horizon);
-        masks.requested = mask.len();
+        let change = i64::try_from(masks.next_change).ok();
+        clauses.extend(change.map(|moment| Clause { moment, ..Clause::of(!0) }));
+        let (old, old_horizon) = (std::mem::replace(&mut masks.clauses, clauses), masks.horizon);
         masks.edition += 1;
-        masks.clauses.extend(
-            (masks.next_change != u64::MAX).then(|| Clause::everything_from(masks.next_change)),
-        );
+        masks.expiry = masks.clauses.iter().map(|it| it.until).min().unwrap_or(u64::MAX);
         masks.kinds = masks.clauses.iter().fold(0, |kinds, clause| kinds | clause.kinds);
         masks.horizon = horizon;
         masks.soonest = masks
@@ -198,12 +223,6 @@ impl Machine {
         (tasks.clock() as i64 + tasks.fuel.max(0) + self.code.longest as i64 + 2) << TICK
     }
 
-    fn refresh_mask(&mut self) {
-        let masks = &self.probe.masks;
-        let mask = masks.clauses[..masks.requested].to_vec();
-        self.change_mask(&mask);
-    }
-
     /// The machine has been put at another point of its history.
     pub(crate) fn expect_change(&mut self, moment: Option<u64>) {
         self.probe.masks.next_change = moment.unwrap_or(u64::MAX);
@@ -216,8 +235,10 @@ impl Machine {
         if !self.is_announcing() {
             return;
         }
-        if self.probe.masks.soonest <= self.horizon() {
+        let masks = &self.probe.masks;
+        if masks.soonest <= self.horizon() || masks.expiry <= self.state.tasks.clock() << TICK {
             self.refresh_mask();
+            self.update_tracking();
         }
         let (masks, task) = (&self.probe.masks, &self.state.tasks.current);
         // Even if its frame is not on top: a trap that another task has lifted set no `wake_below`.
@@ -245,14 +266,20 @@ impl Machine {
     pub(super) fn is_wanted(&mut self, stop: &Stop, mark: Option<u32>) -> bool {
         self.probe.masks.matched.clear();
         let (task, mut is_news) = (self.state.tasks.current.number as i64, None);
-        for index in 0..self.probe.masks.requested {
-            let clause = &self.probe.masks.clauses[index];
+        for index in 0..self.probe.masks.requested.len() {
+            let clause = &self.probe.masks.requested[index];
             let is_wanted = clause.kinds & stop.event.bit() != 0
                 && clause.admits(&stop.place)
                 && (clause.task < 0 || clause.task == task)
                 && (clause.depth < 0 || clause.depth == stop.depth as i64)
                 && (clause.amount < 0 || clause.amount == stop.amount as i64)
                 && clause.moment <= stop.moment as i64
+                && stop.moment < clause.until
+                && (clause.location < 0
+                    || self
+                        .probe
+                        .tracking
+                        .has_changed(LocationId(clause.location as usize), stop.moment))
                 && (clause.low < 0 && clause.serial < 0 || self.concerns(clause, stop));
             let (tag, once, counts) = (clause.tag, clause.once != 0, clause.counts != 0);
             if is_wanted

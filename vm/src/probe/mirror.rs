@@ -3,12 +3,12 @@
 //! A mirror sees through what the language hides: boxes, opaque structs, closures, tasks and locks.
 //! Invariant: a mirror is a root until the target moves, and is then gone. A stale key finds nothing.
 
-use super::{Stop, Variable};
+use super::view::{Comparison, View};
+use super::{LocationId, Stop, Variable};
 use crate::Machine;
-use crate::heap::{Array, Cell, Kind, Object, Tracer};
+use crate::heap::{Cell, DeepCopy, Kind, Object, Text, Tracer};
 use crate::native::Value;
-use crate::tasks::{Duty, Handle, Status};
-use crate::value::{tree_entry, tree_len};
+use crate::tasks::Handle;
 use cove_lang::Name;
 use cove_lang::event::Event;
 use cove_lang::ir::{InstanceId, SiteKind, Subject, SubjectWords, Word};
@@ -35,6 +35,8 @@ pub(super) struct Mirrors {
     all: SlotMap<MirrorKey, Mirror>,
     /// Walking the map itself would cost as much as the most mirrors that there have ever been.
     live: Vec<MirrorKey>,
+    /// Those that mirrors refer to.
+    copies: Vec<DeepCopy>,
 }
 
 enum Mirror {
@@ -65,6 +67,7 @@ impl Mirrors {
         while let Some(key) = self.live.pop() {
             self.all.remove(key);
         }
+        self.copies.clear();
     }
 
     pub fn trace(&mut self, tracer: &mut Tracer) {
@@ -123,88 +126,75 @@ impl Machine {
         }
     }
 
+    pub(super) fn view(&self) -> View<'_> {
+        View { layouts: &self.layouts, tasks: &self.state.tasks }
+    }
+
     pub fn read(&self, variable: Variable) -> Option<Value<'_>> {
-        let stack = &self.state.tasks.get(variable.task)?.stack;
-        Some(Value::within(&self.layouts, variable.ty, stack, variable.offset))
+        self.view().read(variable)
     }
 
     pub fn part_count(&self, value: Value) -> usize {
-        match &value.layout.shape {
-            Shape::Struct(record) => record.fields.len(),
-            Shape::Enum(choice) => choice.cases[value.words[0] as usize].payload.len(),
-            Shape::Array(_) | Shape::Vector(_) => value.get::<Array>().len(),
-            Shape::Map(..) | Shape::Set(_) => tree_len(value),
-            Shape::Function => self.part_count(Value::inside(&self.layouts, value.get())),
-            Shape::Task(_) => usize::from(Handle(value.get()).status() == Status::Finished),
-            Shape::Shared(_) => 1,
-            _ => 0,
-        }
+        self.view().part_count(value)
     }
 
     pub fn part(&mut self, key: MirrorKey, index: usize) -> Option<Part> {
-        let (layouts, mut value) = (&self.layouts, self.mirrored(key)?);
-        if index >= self.part_count(value) {
-            return None;
-        }
-        let variable =
-            self.mirrored_variable(key).filter(|variable| variable.ty == value.layout.ty);
-        let variable = variable.filter(|_| !matches!(value.layout.shape, Shape::Function));
-        if let Shape::Function = value.layout.shape {
-            value = Value::inside(layouts, value.get());
-        }
-        let (mut name, mut entry_key) = (None, None);
-        let part = match &value.layout.shape {
-            Shape::Struct(record) => {
-                let (field, offset) = (&record.fields[index], record.fields[index].offset as usize);
-                name = Some(field.name.clone());
-                match variable {
-                    Some(it) => Mirror::Variable(Variable {
-                        offset: it.offset + offset,
-                        ty: field.ty,
-                        ..it
-                    }),
-                    None => Value::within(layouts, field.ty, value.words, offset).into(),
-                }
-            }
-            Shape::Enum(choice) => {
-                let payload = &choice.cases[value.words[0] as usize].payload[index];
-                Value::within(layouts, payload.ty, value.words, payload.offset as usize).into()
-            }
-            &Shape::Array(element) | &Shape::Vector(element) => {
-                let words =
-                    value.get::<Array>().element(index, layouts.get(element).words as usize)?;
-                Mirror::Copy(element, words.to_vec())
-            }
-            Shape::Set(_) => tree_entry(layouts, value, index)?.0.into(),
-            Shape::Map(..) => {
-                let (key, value) = tree_entry(layouts, value, index)?;
-                entry_key = Some(key.into());
-                value.into()
-            }
-            Shape::Shared(_) => self.shared_contents(value)?.into(),
-            _ => Value::inside(layouts, value.get()).into(),
+        let (view, whole) = (self.view(), self.mirrored(key)?);
+        let (entry_key, part) = view.part(whole, index)?;
+        let field = match &view.opened(whole).layout.shape {
+            Shape::Struct(record) => Some(&record.fields[index]),
+            _ => None,
         };
+        let is_struct = |it: &Variable| matches!(self.layouts.get(it.ty).shape, Shape::Struct(_));
+        let part = match (self.mirrored_variable(key).filter(is_struct), field) {
+            (Some(it), Some(field)) => Mirror::Variable(Variable {
+                offset: it.offset + field.offset as usize,
+                ty: field.ty,
+                ..it
+            }),
+            _ => part.into(),
+        };
+        let (name, entry_key) = (field.map(|it| it.name.clone()), entry_key.map(Mirror::from));
         let mirrors = &mut self.probe.mirrors;
         Some(Part { name, key: entry_key.map(|key| mirrors.add(key)), value: mirrors.add(part) })
     }
 
     /// What a `Shared` holds, without locking it.
-    pub fn shared_contents<'a>(&'a self, shared: Value<'a>) -> Option<Value<'a>> {
-        match self.variable_of_lock(shared.get()) {
-            Some(variable) => self.read(variable),
-            None => Some(Value::inside(&self.layouts, shared.get())),
-        }
+    pub fn shared_contents(&self, shared: Value) -> Value<'_> {
+        self.view().contents(shared.get())
     }
 
-    /// While a `Shared` is held, its value is in a variable of the holder.
-    fn variable_of_lock(&self, cell: Cell) -> Option<Variable> {
-        let task = self.state.tasks.get(cell.state())?;
-        task.cleanups.iter().find_map(|cleanup| match cleanup.duty {
-            Duty::Lock { cell: held, variable: Some(offset) } if held == cell.0.word() => {
-                Some(Variable { task: task.number, offset, ty: cell.0.ty() })
-            }
-            _ => None,
-        })
+    /// The type of the `Shared` that a cell is.
+    pub(super) fn shared_type(&self, cell: Cell) -> Type {
+        self.runtime.program.borrow_mut().types.builtin(Builtin::Shared, &[cell.0.ty()])
+    }
+
+    /// Takes the copy that was last remembered, if it is of this location.
+    pub fn mirror_remembered(&mut self, id: LocationId) -> Option<MirrorKey> {
+        let (_, copy) = self.probe.locations.remembered.take_if(|(of, _)| *of == id)?;
+        let mirror = copy.value(&self.layouts).into();
+        self.probe.mirrors.copies.push(copy);
+        Some(self.probe.mirrors.add(mirror))
+    }
+
+    /// Whether nothing that a debugger can show tells two values apart.
+    pub fn are_same(&self, a: Value, b: Value) -> bool {
+        Comparison::new(self.view()).are_same(a, b)
+    }
+
+    /// How many parts of two values are the same, counting from an index in each. A part that leads back
+    /// to its own whole does not differ on that account.
+    pub fn parts_alike(&self, a: (Value, usize), b: (Value, usize)) -> usize {
+        let (view, mut comparison) = (self.view(), Comparison::inside(self.view(), a.0, b.0));
+        let pairs = (0..).map_while(|count| {
+            view.part(a.0, a.1.checked_add(count)?).zip(view.part(b.0, b.1.checked_add(count)?))
+        });
+        let mut are_same = |a, b| comparison.are_same(a, b);
+        pairs
+            .take_while(|&(a, b)| {
+                a.0.zip(b.0).is_none_or(|(a, b)| are_same(a, b)) && are_same(a.1, b.1)
+            })
+            .count()
     }
 
     /// The name of a struct, a case or a function, or the state of a task, a lock or a scope.
@@ -223,8 +213,13 @@ impl Machine {
                 let status = format!("{:?}", task.status()).to_lowercase();
                 if task.number() == 0 { status } else { format!("{} {status}", task.number()) }
             }
-            Shape::Shared(_) if value.get::<Cell>().state() != 0 => {
-                format!("held by task {}", value.get::<Cell>().state())
+            Shape::Shared(_) => match self.view().holder(value.get()) {
+                Some(task) => format!("held by task {}", task.number),
+                None => String::new(),
+            },
+            Shape::Bytes => {
+                let text = Value::inside(&self.layouts, value.get()).get::<Text>();
+                String::from_utf8_lossy(text.bytes()).into()
             }
             Shape::Scope => Value::inside(&self.layouts, value.get()).get::<&str>().into(),
             _ => String::new(),
@@ -263,7 +258,8 @@ impl Machine {
                 ty,
             }),
             Some(Subject { ty, words: SubjectWords::Scattered(words) }) => {
-                let words: Vec<_> = words.iter().map(|&word| self.word(word)).collect();
+                let width = self.layouts.get(*ty).words as usize;
+                let words: Vec<_> = words[..width].iter().map(|&word| self.word(word)).collect();
                 match self.site_of(stop)? {
                     SiteKind::Event { event: Event::ErrMade, name: Some(_), .. } => {
                         self.error_in(Value::within(&self.layouts, *ty, &words, 0))?.into()
@@ -272,9 +268,7 @@ impl Machine {
                 }
             }
             None if stop.event == Event::Unlock => {
-                let holds = Object::at(task.unlocked).ty();
-                let ty = self.runtime.program.borrow_mut().types.builtin(Builtin::Shared, &[holds]);
-                Mirror::Copy(ty, vec![task.unlocked])
+                Mirror::Copy(self.shared_type(Cell(Object::at(task.unlocked))), vec![task.unlocked])
             }
             None if stop.event == Event::TaskEnd => self.result()?.into(),
             None => return None,
@@ -300,7 +294,11 @@ impl Machine {
     }
 
     fn site_of(&self, stop: &Stop) -> Option<&SiteKind> {
-        Some(self.site(stop.site.filter(|_| stop.event != Event::Pause)?))
+        Some(
+            self.site(
+                stop.site.filter(|_| !matches!(stop.event, Event::Pause | Event::Intervention))?,
+            ),
+        )
     }
 
     fn site(&self, index: u32) -> &SiteKind {
@@ -335,12 +333,23 @@ impl Machine {
     }
 
     pub(super) fn serial_of(&self, subject: &Subject) -> Option<u64> {
+        self.object_of(subject)?.serial()
+    }
+
+    /// The index at which a vector has been written.
+    pub(super) fn index_of(&self, subject: &Subject) -> Option<usize> {
+        let SubjectWords::Scattered(words) = &subject.words else { return None };
+        Some(self.word(*words.get(1)?) as usize)
+    }
+
+    /// The value of an event, if it has an identity.
+    pub(super) fn object_of(&self, subject: &Subject) -> Option<Object> {
         let word = match &subject.words {
             _ if !has_identity(&self.layouts.get(subject.ty).shape) => return None,
             SubjectWords::At(_) => self.state.tasks.current.stack[self.address_of(subject)?],
             SubjectWords::Scattered(words) => self.word(words[0]),
         };
-        Object::at(word).serial()
+        Some(Object::at(word))
     }
 
     fn word(&self, word: Word) -> u64 {

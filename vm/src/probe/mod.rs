@@ -11,6 +11,7 @@
 
 mod arming;
 mod certain;
+mod changes;
 mod charts;
 mod counting;
 mod edit;
@@ -18,16 +19,21 @@ mod entry;
 mod evaluate;
 mod frames;
 mod glance;
+mod location;
 mod mask;
 mod mirror;
+mod point;
+mod shadow;
 mod slots;
 mod stop;
 mod surveyed;
 mod traps;
+mod view;
 
 pub use evaluate::{Effects, Variable};
 pub use frames::{Frame, Local, TaskView};
 pub use glance::Footing;
+pub use location::{Link, LocationId, Owner};
 pub(crate) use mask::Clause;
 pub use mirror::{MirrorKey, Part};
 pub(crate) use slots::Errand;
@@ -41,6 +47,7 @@ use crate::interrupt::Interrupt;
 use crate::tasks::Tasks;
 use crate::{Machine, Outcome};
 use cove_lang::event::Event;
+use hashbrown::HashMap;
 
 /// A moment is `clock << TICK | ordinal`. Ordinals are even, which leaves room for an edit between two.
 const TICK: u32 = 16;
@@ -65,6 +72,10 @@ pub(crate) struct Probe {
     /// Whether the task has changed since the last stop was delivered, or has been put elsewhere.
     pub has_switched: bool,
     mirrors: mirror::Mirrors,
+    locations: location::Locations,
+    tracking: changes::Tracking,
+    /// For each variable of a prompt, by its offset: see [`Machine::add_variables`].
+    bound_after: HashMap<usize, (Variable, usize)>,
     last: stop::LastStop,
     /// Whether the machine still stands at the last stop.
     pub is_stopped: bool,
@@ -86,8 +97,14 @@ impl Probe {
     /// The watcher has put the machine somewhere else.
     pub fn moved(&mut self) {
         self.move_on();
-        self.forget_last_errand();
+        self.changed();
         (self.is_displaced, self.has_switched, self.is_stopped) = (true, true, false);
+    }
+
+    /// The watcher has written to the machine.
+    pub fn changed(&mut self) {
+        self.forget_last_errand();
+        self.tracking.forget();
     }
 
     /// The run is to start from nothing.
@@ -114,6 +131,7 @@ impl Probe {
 
     pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
         self.mirrors.trace(tracer);
+        self.tracking.trace(tracer);
         if let Some(tasks) = self.other_tasks.as_mut().filter(|_| self.evaluation.is_some()) {
             tasks.trace(code, tracer);
         }
@@ -181,7 +199,7 @@ impl Machine {
             return false;
         }
         if masks.next_change <= now {
-            self.replay_change();
+            self.intervene(self.stop_here(Event::Intervention, now, 0));
         } else if masks.clauses.iter().any(|it| it.is_reached_between(self.probe.moment(), now)) {
             self.notify_between(Event::Pause, 0);
             let moment = self.probe.moment().max(now.min(self.between_events()));
@@ -194,7 +212,8 @@ impl Machine {
 
     pub(crate) fn notify_end(&mut self) {
         if self.probe.masks.next_change <= self.between_events() {
-            return self.replay_change();
+            self.intervene(self.stop_here(Event::Intervention, 0, 0));
+            return;
         }
         self.probe.is_stopped = false;
         self.clear_slots();
@@ -206,12 +225,29 @@ impl Machine {
         Stop { event, moment, amount, place, depth, ..Stop::default() }
     }
 
+    /// A replay has come to a change that a debugger made at `here`. Announces and repeats it, unless the
+    /// watcher then takes the machine elsewhere.
+    #[cold]
+    fn intervene(&mut self, here: Stop) -> bool {
+        let moment = self.probe.moment().max(self.next_change() - 1);
+        let stop = Stop { event: Event::Intervention, moment, site_id: NO_SITE_ID, ..here };
+        self.probe.is_displaced = false;
+        if self.is_wanted(&stop, None) {
+            self.deliver(stop);
+        }
+        let is_still_here = !self.probe.is_displaced && self.next_change() != u64::MAX;
+        if is_still_here {
+            self.keeping_track(Machine::replay_change);
+        }
+        self.probe.is_displaced = true;
+        is_still_here
+    }
+
     /// Delivers an event of the run if it is wanted. `mark` is where a trap found it.
     #[inline(always)]
     fn offer(&mut self, mut stop: Stop, mark: Option<u32>) -> bool {
         if stop.moment >= self.probe.masks.next_change {
-            self.replay_change();
-            if stop.moment != self.probe.moment() {
+            if !self.intervene(stop) || stop.moment != self.probe.moment() {
                 return true;
             }
             stop = Stop { event: stop.event, amount: stop.amount, ..self.probe.stop() };

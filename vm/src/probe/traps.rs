@@ -68,7 +68,11 @@ impl Machine {
             return false;
         }
         let depth = tasks.current.depth + u64::from(mark.depth);
-        if !mark.is_self_contained() || moment >= self.probe.masks.next_change {
+        let is_plain = mark.is_self_contained() && moment < self.probe.masks.next_change;
+        if self.probe.tracking.is_on() && mark.bit != DETOUR {
+            self.track(&self.probe.charts.stop_at(number, moment, depth));
+        }
+        if !is_plain {
             return self.raise_with_details(number, moment, depth);
         }
         let is_wanted =
@@ -152,7 +156,9 @@ impl Machine {
         post.covered.extend(post.marks.clone().filter(is_covered));
         let is_fed = post.feeds.iter().any(is_covered);
         let mut all = post.marks.clone().chain(post.feeds.iter().copied());
-        post.is_needed = all.any(|number| covering(number).any(Clause::is_unconditional));
+        let is_always_wanted =
+            |it: &Clause| it.is_unconditional() || it.location >= 0 && it.task < 0;
+        post.is_needed = all.any(|number| covering(number).any(is_always_wanted));
         post.surveyed = masks.edition;
         let trap = if is_fed { Trap::Raise } else { self.find_short_ways(id) };
         let (code, pc) = self.code.locate(id);

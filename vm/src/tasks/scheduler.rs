@@ -43,6 +43,7 @@ impl Machine {
         self.arm_what_is_near();
         match dispatch::run(self) {
             Exit::Finished => self.finish_task(),
+            Exit::Slice | Exit::SliceAtSafePoint if self.is_mid_write() => {}
             exit @ (Exit::Slice | Exit::SliceAtSafePoint) => {
                 self.state.tasks.current.at_safe_point = exit == Exit::SliceAtSafePoint;
                 self.state.tasks.turn_is_over = true;
@@ -71,11 +72,13 @@ impl Machine {
                 WakeUp::Stop(message) => return self.stop_the_run(message),
             }
         }
-        let choice = self.options.schedule_seed.map_or(0, |_| self.random());
         let tasks = &mut self.state.tasks;
         if tasks.current.can_run() {
             tasks.ready.push_back(tasks.current.number);
         }
+        // How often an idle machine comes here depends on the clock, so that must draw no number.
+        let is_drawn = self.options.schedule_seed.is_some() && !tasks.ready.is_empty();
+        let (choice, tasks) = (if is_drawn { self.random() } else { 0 }, &mut self.state.tasks);
         let chosen = choice.checked_rem(tasks.ready.len() as u64);
         if let Some(next) = chosen.and_then(|index| tasks.ready.swap_remove_front(index as usize)) {
             self.switch_to(next);
@@ -179,6 +182,7 @@ impl Machine {
             _ if self.is_glancing() => {}
             Cause::Fault(kind, message) => self.raise_fault(kind, message),
             Cause::Unwind(reason) => self.state.tasks.current.unwind(reason),
+            Cause::Stop(message) => self.stop_the_run(message),
             Cause::Exit(status) => self.state.tasks.outcome = Some(Outcome::Exited(status)),
             Cause::Wait(wait) => {
                 self.state.tasks.current.phase = Phase::InPrimitive;
@@ -222,7 +226,7 @@ impl Machine {
     }
 
     pub(super) fn drop_ticket(&mut self, ticket: Ticket) {
-        if self.state.tasks.tickets.remove(&ticket).is_some() {
+        if self.state.tasks.tickets.remove(&ticket).is_some() && !self.is_replaying() {
             self.host.abandon(ticket);
         }
     }
@@ -317,13 +321,6 @@ impl Machine {
         self.state.tasks.current.unwind(Unwinding::Fault(fault.clone()));
         self.announce(Event::Fault, 0);
         self.state.tasks.outcome = Some(Outcome::Faulted(fault));
-    }
-
-    /// Makes every task leave what it is doing, releasing locks on the way. Nothing catches this.
-    /// The caller has gone through [`Machine::change`].
-    pub fn abort(&mut self) {
-        self.unwind_all();
-        self.probe.moved();
     }
 
     pub(crate) fn unwind_all(&mut self) {

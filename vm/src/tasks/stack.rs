@@ -172,7 +172,13 @@ impl Task {
         (slots, count)
     }
 
-    fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer, executed: u64) {
+    fn each_root(
+        &mut self,
+        code: &CodeTable,
+        layouts: &Layouts,
+        executed: u64,
+        visit: &mut impl FnMut(&mut u64),
+    ) {
         let mut at = self.top();
         let mut last = None;
         while !at.is_bottom() {
@@ -183,21 +189,24 @@ impl Task {
             };
             slots[..count]
                 .iter()
-                .for_each(|&slot| tracer.root(&mut self.stack[at.frame + usize::from(slot)]));
+                .for_each(|&slot| visit(&mut self.stack[at.frame + usize::from(slot)]));
             last = (at.frame != self.frame).then_some((at.cell, (slots, count)));
             at = at.caller(&self.stack);
         }
-        let result = self.result(tracer.layouts).map(|_| (self.result_type, self.base));
+        let result = self.result(layouts).map(|_| (self.result_type, self.base));
         for &(ty, offset) in self.outer_variables.iter().chain(&result) {
-            tracer
-                .root_value(ty, &mut self.stack[offset..][..tracer.layouts.get(ty).words as usize]);
+            layouts
+                .get(ty)
+                .references
+                .iter()
+                .for_each(|&at| visit(&mut self.stack[offset + at as usize]));
         }
-        tracer.root(&mut self.handle);
-        tracer.root(&mut self.unlocked);
+        visit(&mut self.handle);
+        visit(&mut self.unlocked);
         for cleanup in &mut self.cleanups {
             match &mut cleanup.duty {
-                Duty::Scope(children) => children.handles.iter_mut().for_each(|it| tracer.root(it)),
-                Duty::Lock { cell, .. } => tracer.root(cell),
+                Duty::Scope(children) => children.handles.iter_mut().for_each(&mut *visit),
+                Duty::Lock { cell, .. } => visit(cell),
                 Duty::Guard(_) => {}
             }
         }
@@ -240,10 +249,22 @@ impl Tasks {
         }
     }
 
-    pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
+    /// Visits every word of the tasks that is a reference.
+    pub fn each_root(
+        &mut self,
+        code: &CodeTable,
+        layouts: &Layouts,
+        mut visit: impl FnMut(&mut u64),
+    ) {
         let executed = self.executed_by_current();
-        self.current.trace(code, tracer, executed);
-        self.others.values_mut().for_each(|task| task.trace(code, tracer, task.tally.instructions));
+        self.current.each_root(code, layouts, executed, &mut visit);
+        for task in self.others.values_mut() {
+            task.each_root(code, layouts, task.tally.instructions, &mut visit);
+        }
+    }
+
+    pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
+        self.each_root(code, tracer.layouts, |root| tracer.root(root));
     }
 
     /// Readies the stacks for being cloned, and gives about how many bytes that will take.

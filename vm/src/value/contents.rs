@@ -1,6 +1,6 @@
-//! What a key, and a value that crosses between tasks, must not hold.
+//! What a key, and a value that crosses between tasks, must not hold; and what can change in place.
 //!
-//! Both rules are about values, not types: `None` is a good key of type `Option<Float>`. But most
+//! The first two rules are about values, not types: `None` is a good key of type `Option<Float>`. But most
 //! types have no value that could break them, and those are never walked.
 
 use super::Parts;
@@ -34,20 +34,27 @@ pub fn check_task_safe(layouts: &Layouts, value: Value, crossing: &str) -> Resul
     Rule::TaskSafety.enforce(layouts, value, &|offence| format!("{offence} cannot {crossing}"))
 }
 
+/// Whether some value of this type could reach a vector or a cell.
+pub(crate) fn may_hold_mutable(layouts: &Layouts, layout: &Layout) -> bool {
+    !layout.references.is_empty() && Rule::Constancy.suspects(layouts, layout)
+}
+
 /// Remembers, for each type and rule, whether some value of the type might break the rule.
 #[derive(Default)]
-pub(crate) struct Suspects(RefCell<Vec<[Option<bool>; 2]>>);
+pub(crate) struct Suspects(RefCell<Vec<[Option<bool>; 3]>>);
 
 #[derive(Clone, Copy)]
 enum Rule {
     Key,
     TaskSafety,
+    Constancy,
 }
 
 impl Rule {
     fn forbids(self, layout: &Layout) -> bool {
         match (self, &layout.shape) {
             (_, Shape::Vector(_) | Shape::Bytes | Shape::Task(_) | Shape::Scope) => true,
+            (Rule::Constancy, shape) => matches!(shape, Shape::Shared(_)),
             (Rule::Key, Shape::Float | Shape::Function | Shape::Shared(_)) => true,
             (_, Shape::Struct(Record { kind: RecordKind::Resource { task_safe }, .. })) => {
                 matches!(self, Rule::Key) || !task_safe
@@ -88,7 +95,7 @@ impl Rule {
     fn suspects(self, layouts: &Layouts, layout: &Layout) -> bool {
         let (mut known, index) = (layouts.suspects.0.borrow_mut(), layout.ty.0 as usize);
         if known.len() <= index {
-            known.resize(index + 1, [None; 2]);
+            known.resize(index + 1, [None; 3]);
         }
         *known[index][self as usize].get_or_insert_with(|| self.search_types(layouts, layout.ty))
     }

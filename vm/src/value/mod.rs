@@ -10,7 +10,7 @@ mod render;
 mod tree;
 
 pub use compare::{equal, order};
-pub(crate) use contents::Suspects;
+pub(crate) use contents::{Suspects, may_hold_mutable};
 pub use contents::{check_key, check_task_safe};
 pub use parts::Parts;
 pub use render::render;

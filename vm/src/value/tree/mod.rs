@@ -21,6 +21,7 @@ use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;
 use keys::{KeyType, Keys};
 use page::Page;
+use std::ops::Range;
 
 /// Wider pages make for fewer of them to search, but more to copy.
 const MAX_KEYS: usize = 16;
@@ -100,6 +101,32 @@ impl<'a> Tree<'a> {
     pub fn get(&self, heap: &mut Heap, key: &[u64]) -> Option<&'a [u64]> {
         let path = self.find(heap, self.root?, key);
         path.is_present.then(|| &*path.leaf.value(path.at, self.width()))
+    }
+
+    /// The same, for a debugger, which leaves the heap as it is.
+    pub fn lookup(&self, key: &[u64]) -> Option<&'a [u64]> {
+        let path = self.search(self.root?, key);
+        path.is_present.then(|| &*path.leaf.value(path.at, self.width()))
+    }
+
+    /// The runs of entries, by index, that may differ from those of a tree of the same size.
+    pub fn unshared(self, other: Tree) -> Vec<Range<usize>> {
+        let mut runs = Vec::new();
+        let mut pending = Vec::from_iter(self.root.zip(other.root).map(|pages| (pages, 0)));
+        while let Some(((a, b), mut start)) = pending.pop() {
+            let sizes = |page: Page| page.children().iter().map(|&child| len(child));
+            if a.word() == b.word() {
+                continue;
+            } else if a.is_leaf() || !sizes(a).eq(sizes(b)) {
+                runs.push(start..start + a.size());
+                continue;
+            }
+            for (index, size) in sizes(a).enumerate() {
+                pending.push(((a.child(index), b.child(index)), start));
+                start += size;
+            }
+        }
+        runs
     }
 
     /// A lookup is so often followed by a change under the same key that the heap remembers the last.

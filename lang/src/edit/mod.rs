@@ -1,22 +1,27 @@
 //! Changing a program that may be running: reloading a package, and entries at a prompt.
 //!
 //! Invariant: an edit is applied whole or not at all. A function that keeps its signature keeps its
-//! id, so all its callers, and all values that hold it, reach its new body.
+//! id, so all its callers, and all values that hold it, reach its new body. A type that changes is a new
+//! type, so old code can go on running with the old one.
+
+mod follow;
+mod versions;
+
+pub use follow::{Likeness, Successor};
+pub(crate) use versions::Edits;
 
 use crate::check::{CheckedSnippet, Snippet};
-use crate::defs::{FunctionId, ModuleId, Origin, PackageId, Version};
+use crate::defs::{FunctionId, ModuleId, Origin, PackageId, TypeDefId};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::hir::{Body, Callee, Expr, ExprKind};
 use crate::package::{Bodies, in_stages};
 use crate::resolve::{Mode, Resolved};
-use crate::source::{SourceId, Span};
 use crate::syntax::{ast, parse_entry};
-use crate::types::Type;
+use crate::types::{Type, TypeKind};
 use crate::{PackageSources, Program};
+use hashbrown::HashSet;
 use std::collections::{BTreeMap, BTreeSet};
-
-/// The functions that an edit moved without changing their text: from where, and to where.
-pub(crate) type Moves = BTreeMap<(SourceId, u32), (Span, Span)>;
+use versions::{Redirection, Retirement};
 
 /// A declared function, and its type arguments.
 type Mention<'a> = (FunctionId, &'a [Type]);
@@ -42,21 +47,58 @@ pub struct Entered {
 }
 
 impl Program {
-    /// Replaces all the sources of a package, or changes nothing and says why.
+    /// Replaces all the sources of a package, or changes nothing and says why. A struct or an enum may
+    /// change unless there are values of one of the `live` types that could hold it.
     pub fn reload(
         &mut self,
         package: PackageId,
         sources: &PackageSources,
+        live: impl IntoIterator<Item = Type>,
     ) -> Result<Edit, Vec<Diagnostic>> {
-        let before = std::mem::take(&mut self.names.packages[package]);
-        let kept = sources.modules.iter().filter_map(|module| before.get_key_value(&module.name));
-        self.names.packages[package].extend(kept.map(|(name, id)| (name.clone(), *id)));
-        let (resolved, bodies) = self.check_package(package, sources, Mode::Reload);
-        if has_errors(&resolved.diagnostics) {
+        let (live, functions) = (self.declared_in(live), self.package_functions(package));
+        let mut renewed = HashSet::new();
+        loop {
+            let before = std::mem::take(&mut self.names.packages[package]);
+            let kept =
+                sources.modules.iter().filter_map(|module| before.get_key_value(&module.name));
+            self.names.packages[package].extend(kept.map(|(name, id)| (name.clone(), *id)));
+            let (resolved, bodies) = self.check_package(package, sources, Mode::Reload(&renewed));
+            if !has_errors(&resolved.diagnostics) {
+                let current: HashSet<_> = resolved.functions.iter().copied().collect();
+                let gone = functions.into_iter().filter(|it| !current.contains(it)).collect();
+                return Ok(self.commit(package, resolved, bodies, gone));
+            }
             self.names.packages[package] = before;
-            return Err(resolved.take_back(self));
+            // A type that holds a renewed one has changed too, which the next round finds.
+            let count = renewed.len();
+            renewed.extend(resolved.reshaped.iter().filter(|it| !live.contains(*it)));
+            let errors = resolved.take_back(self);
+            if renewed.len() == count {
+                return Err(errors);
+            }
         }
-        Ok(self.commit(package, resolved, bodies))
+    }
+
+    /// The structs and enums that these types are made of.
+    fn declared_in(&self, types: impl IntoIterator<Item = Type>) -> HashSet<TypeDefId> {
+        let (mut pending, mut seen, mut found) =
+            (Vec::from_iter(types), HashSet::new(), HashSet::new());
+        while let Some(ty) = pending.pop() {
+            let kind = self.types.kind(ty);
+            pending.extend(kind.parts().filter(|&part| seen.insert(part)));
+            if let &TypeKind::Named(id, _) = kind
+                && found.insert(id)
+            {
+                pending.extend(self.defs.types[id].shape.parts());
+            }
+        }
+        found
+    }
+
+    /// Those that it declares now.
+    fn package_functions(&self, package: PackageId) -> Vec<FunctionId> {
+        let all = self.modules(package).into_iter().flat_map(|module| self.functions(module));
+        all.filter(|it| !self.edits.retired.contains_key(it)).collect()
     }
 
     /// The module that holds what is declared at a package's prompt. No module can import it, but
@@ -101,12 +143,21 @@ impl Program {
         if has_errors(&resolved.diagnostics) {
             return Err(resolved.take_back(self));
         }
-        Ok(Entered { edit: self.commit(package, resolved, bodies), snippet: checked })
+        let gone = resolved.replaced.clone();
+        Ok(Entered { edit: self.commit(package, resolved, bodies, gone), snippet: checked })
     }
 
-    fn commit(&mut self, package: PackageId, resolved: Resolved, bodies: Bodies) -> Edit {
+    /// `gone` are the functions that have lost their names.
+    fn commit(
+        &mut self,
+        package: PackageId,
+        resolved: Resolved,
+        bodies: Bodies,
+        gone: Vec<FunctionId>,
+    ) -> Edit {
         let mut edit = Edit { warnings: resolved.diagnostics, ..Edit::default() };
-        let (mut new_bodies, mut superseded) = (Vec::new(), BTreeSet::new());
+        let (mut new_bodies, mut superseded, mut closures) =
+            (Vec::new(), BTreeSet::new(), Vec::new());
         for (id, body) in bodies {
             let current = self.bodies.get(&id).and_then(|bodies| bodies.last());
             let (Some(&old), Some((_, current))) = (resolved.kept.get(&id), current) else {
@@ -118,20 +169,28 @@ impl Program {
             let new = self.defs.functions[id].span;
             let has_same_text = self.sources.text(old) == self.sources.text(new);
             if has_same_text && old.source < new.source {
-                self.moves.insert((old.source, old.start), (old, new));
+                self.edits.moves.insert((old.source, old.start), (old, new));
             }
             let meant = meaning(&body);
             let mut callees = meant.iter().filter_map(|(_, function)| *function);
-            let is_redirected = callees.any(|(callee, _)| resolved.redirected.contains(&callee));
+            let is_redirected =
+                callees.any(|(callee, _)| resolved.redirected.iter().any(|it| it.1 == callee));
             if !has_same_text || is_redirected || meaning(current) != meant {
                 edit.changed.push(id);
+                closures.push((id, self.match_closures(current, &body)));
                 new_bodies.push((id, body));
             }
         }
-        if !edit.changed.is_empty() {
+        if !(edit.changed.is_empty() && gone.is_empty() && resolved.redirected.is_empty()) {
             self.version.0 += 1;
         }
-        self.superseded.extend(superseded.into_iter().map(|source| (self.version, source)));
+        let (since, edits) = (self.version, &mut self.edits);
+        let retirement = Retirement { since, newcomers: edit.added[..].into() };
+        edits.retired.extend(gone.into_iter().map(|id| (id, retirement.clone())));
+        edits.superseded.extend(superseded);
+        edits.closures.extend(closures.into_iter().map(|(id, matches)| ((id, since), matches)));
+        let redirection = |(ty, method, before)| Redirection { since, ty, method, before };
+        edits.redirections.extend(resolved.redirected.into_iter().map(redirection));
         new_bodies.into_iter().for_each(|(id, body)| self.add_body(id, body));
         edit.replaced = self.callers(package, &resolved.replaced);
         edit
@@ -162,30 +221,6 @@ impl Program {
             });
         }
         callers.into_iter().collect()
-    }
-
-    /// The sources in which a function has been edited or moved away, oldest first, each with the
-    /// version that the program then came to have.
-    pub fn superseded(&self) -> &[(Version, SourceId)] {
-        &self.superseded
-    }
-
-    /// Whether a function has another body at `newer` than it has at `older`.
-    pub fn edited_between(&self, function: FunctionId, older: Version, newer: Version) -> bool {
-        older != newer && self.edition(function, older) != self.edition(function, newer)
-    }
-
-    /// Where the text of `span` is in the newest source, if it lies in a function whose text has not
-    /// changed. Any other span stays as it is.
-    pub fn current_span(&self, mut span: Span) -> Span {
-        while let Some((_, &(old, new))) =
-            self.moves.range(..=(span.source, span.start)).next_back()
-            && old.contains(span)
-        {
-            let moved = |offset| offset - old.start + new.start;
-            span = Span { source: new.source, start: moved(span.start), end: moved(span.end) };
-        }
-        span
     }
 }
 
