@@ -1,11 +1,17 @@
-//! Whatever we parse ourselves is given damaged input, and must neither crash nor hang.
+//! Whatever we parse ourselves is given damaged input, and must neither crash nor hang. Nor may
+//! anything that a monitor does to its target.
 //!
 //! `support/seeds.rs` says how to run these for longer.
 
 mod commands;
 mod dap;
 mod json;
+mod monitor;
 mod mutate;
+#[path = "../optimiser/random.rs"]
+mod optimiser_programs;
+#[path = "../oracle/programs.rs"]
+mod oracle_programs;
 mod source;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,15 +1,15 @@
 //! Seeded random programs, thick with the forms that the optimiser rewrites and the collector
 //! traces. None of them faults, and what each prints does not depend on the order of its tasks.
 
+use crate::support::grammar::{Grammar, expand};
 use fastrand::Rng;
 
 const FUNCTIONS: usize = 8;
 const HELPERS: &str = include_str!("helpers.cove");
 
-/// The forms that each kind of phrase can take. `$K` is another phrase of kind `K`, and `$F` an
-/// earlier function. The forms before the `|` nest no further.
+/// `$F` is an earlier function.
 #[rustfmt::skip]
-const GRAMMAR: &[(char, &[&str])] = &[
+const GRAMMAR: &Grammar = &[
     // An `Int`.
     ('I', &[
         "0", "1", "2", "7", "-3", "n", "m", "k", "p.a", "q.a", "limit()", "v.length()", "|",
@@ -92,30 +92,12 @@ $S\n$S\n$S\n$S\n$S\n$S
 println(\"{n} {m} {k} {s} {p} {q} {o} {e} {v.slice(0, 4)} {d} {c(1)} {t} {w} {cell.lock(fn(held) { held })}\")?
 Ok($I % 1000)";
 
-/// A phrase for the body of the function with this number.
-fn expand(form: &str, depth: u32, function: usize, random: &mut Rng) -> String {
-    let mut parts = form.split('$');
-    let mut text = parts.next().unwrap().to_string();
-    for part in parts {
-        text += &match GRAMMAR.iter().find(|(kind, _)| part.starts_with(*kind)) {
-            None => format!("f{}", random.usize(..function.min(3))),
-            Some((_, forms)) => {
-                let forms = forms.iter().take_while(|&&form| depth > 0 || form != "|");
-                let forms: Vec<_> = forms.filter(|&&form| form != "|").collect();
-                let form = forms[random.usize(..forms.len())];
-                expand(form, depth.saturating_sub(1), function, random)
-            }
-        };
-        text += &part[1..];
-    }
-    text
-}
-
 pub fn program(seed: u64) -> String {
     let (mut random, mut text, mut calls) =
         (Rng::with_seed(seed), HELPERS.to_string(), String::new());
     for n in 1..=FUNCTIONS {
-        let body = expand(BODY, 3, n, &mut random);
+        let earlier = |random: &mut Rng| format!("f{}", random.usize(..n.min(3)));
+        let body = expand(GRAMMAR, BODY, 3, &mut random, &earlier);
         text += &format!(
             "fn f{n}(n: Int, p: Pair, var m: Int, var v: Vector<Int>) -> Result<Int, Error> {{\n{body}\n}}\n"
         );

@@ -6,6 +6,7 @@
 pub mod case;
 pub mod dialogue;
 pub mod editor;
+pub mod grammar;
 mod protocol;
 pub mod seeds;
 
