@@ -3,9 +3,11 @@
 mod support;
 
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use insta::assert_snapshot;
+use signal_hook::consts::SIGINT;
 use support::{Project, command, finish};
 
 const ECHO: &str = "use console.println
@@ -252,7 +254,7 @@ fn ctrl_c_loses_no_output() {
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     let mut stdout = String::new();
     child.stdout.take().unwrap().read_to_string(&mut stdout).unwrap();
-    assert_eq!((stdout.as_str(), child.wait().unwrap().code()), ("kept", Some(130)));
+    assert_eq!((stdout.as_str(), child.wait().unwrap().signal()), ("kept", Some(SIGINT)));
 }
 
 #[test]

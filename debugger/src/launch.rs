@@ -1,18 +1,13 @@
 //! What all the commands that run a program share: from a target and options to a started machine.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use cove_stdlib::Plan;
 use cove_stdlib::hosts::Config;
 use cove_stdlib::package::{Error, Target, show_duration};
-use cove_vm::{Interrupt, Options, Runtime};
+use cove_vm::{Options, Runtime};
 
 use crate::args::{Engine, Launch};
-use crate::terminal::INTERRUPTED;
-
-/// Signals this close together are one. `timeout` sends its own to the process, and to its group.
-const ECHO: Duration = Duration::from_millis(250);
 
 /// A program that has been read and checked.
 pub struct Loaded {
@@ -81,27 +76,4 @@ impl Launch {
         let given = options.into_iter().chain(executables);
         given.filter_map(|(name, value)| Some([name.into(), value?])).flatten().collect()
     }
-}
-
-/// From now on Ctrl-C asks the machines to stop. If they have not heard it by the next, as when
-/// they are writing to a pipe that nobody reads, that one ends the process.
-pub fn catch_interrupts(runtime: &Runtime) -> Result<(), Error> {
-    let interrupt = runtime.interrupt.clone();
-    let mut last: Option<Instant> = None;
-    on_interrupt(move || {
-        if last.is_some_and(|last| last.elapsed() < ECHO) {
-            return;
-        }
-        last = Some(Instant::now());
-        match interrupt.peek(Interrupt::STOP) {
-            0 => interrupt.raise(Interrupt::STOP),
-            _ => std::process::exit(INTERRUPTED),
-        }
-    })
-}
-
-/// A process has one handler of Ctrl-C, which runs on a thread of its own.
-pub fn on_interrupt(handler: impl FnMut() + Send + 'static) -> Result<(), Error> {
-    ctrlc::set_handler(handler)
-        .map_err(|error| Error::Message(format!("cannot listen for Ctrl-C: {error}")))
 }

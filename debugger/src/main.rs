@@ -10,7 +10,9 @@ mod monitor;
 mod prompt;
 mod render;
 mod repl;
+mod report;
 mod run;
+mod signals;
 mod terminal;
 mod test;
 
@@ -46,11 +48,13 @@ fn main() {
             1
         });
         // Leaving from here saves taking the program apart.
-        std::process::exit(status)
+        signals::exit(status)
     })
 }
 
 fn dispatch(runtime: &Rc<Runtime>) -> Status {
+    signals::listen(runtime.interrupt.clone())
+        .map_err(|error| Error::Message(format!("cannot listen for signals: {error}")))?;
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(name) =
         args::NOT_OFFERED.iter().find(|name| words.get(1).is_some_and(|w| w == **name))

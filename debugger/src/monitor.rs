@@ -1,21 +1,18 @@
-//! `cove monitor`: a monitor's flags, and where its report goes.
+//! `cove monitor`: a monitor's flags, and its run.
 
-use std::cell::RefCell;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgMatches, value_parser};
 use cove_lang::report::printable;
 use cove_lang::types::Type;
-use cove_stdlib::hosts::{Console, flush_console};
 use cove_stdlib::monitor::launch::{Monitor, Parameter, Watched};
 use cove_stdlib::package::Error;
 use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::{self, Run};
+use crate::report::Report;
 use crate::run::run_under;
 use crate::terminal::{Status, err, renderer};
 
@@ -125,54 +122,10 @@ impl Watcher {
 
 /// Tells standard error of a monitor that ended badly.
 pub fn complain(watched: &Watched) {
-    _ = flush_console();
     if let Outcome::Failed(error) = &watched.outcome {
         err(&format!("error: the monitor failed: {}\n", printable(error)));
     } else if let Some(mut trace) = watched.fault() {
         trace.message = format!("the monitor faulted: {}", trace.message);
         err(&renderer(&watched.program.runtime.program.borrow()).trace(&trace));
     }
-}
-
-/// Where a monitor's console leads: to a file, or else to standard error.
-pub struct Report(Option<(PathBuf, Rc<RefCell<Sink>>)>);
-
-/// A file, until a write to it fails.
-type Sink = io::Result<BufWriter<File>>;
-
-impl Report {
-    pub fn create(path: Option<&Path>) -> Result<Report, Error> {
-        let Some(path) = path else { return Ok(Report(None)) };
-        if path.extension().is_some_and(|end| end == "cove") || path.ends_with("cove.toml") {
-            let path = path.display();
-            return Err(Error::Message(format!("`--output {path}` would replace a source file")));
-        }
-        let file = File::create(path).map_err(|error| unwritable(path, &error))?;
-        Ok(Report(Some((path.into(), Rc::new(RefCell::new(Ok(BufWriter::new(file))))))))
-    }
-
-    pub fn console(&self) -> Console {
-        let Some((_, sink)) = self.0.clone() else { return Console::StandardError };
-        Console::Callback(Rc::new(move |_, text| {
-            attempt(&sink, |it| it.write_all(text.as_bytes()))
-        }))
-    }
-
-    /// Fails if any of the report was lost.
-    pub fn finish(self) -> Result<(), Error> {
-        let Some((path, sink)) = self.0 else { return Ok(()) };
-        attempt(&sink, Write::flush);
-        sink.borrow().as_ref().map(drop).map_err(|error| unwritable(&path, error))
-    }
-}
-
-fn attempt(sink: &RefCell<Sink>, write: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) {
-    let sink = &mut *sink.borrow_mut();
-    if let Ok(Err(error)) = sink.as_mut().map(write) {
-        *sink = Err(error);
-    }
-}
-
-fn unwritable(path: &Path, error: &io::Error) -> Error {
-    Error::Message(format!("cannot write `{}`: {error}", path.display()))
 }

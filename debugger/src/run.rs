@@ -13,8 +13,8 @@ use cove_stdlib::package::Error;
 use cove_vm::{Outcome, Runtime, Stats};
 
 use crate::args::Run;
-use crate::launch::catch_interrupts;
 use crate::monitor::Watcher;
+use crate::signals;
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, renderer};
 
 pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
@@ -29,7 +29,7 @@ pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) ->
         err(&renderer(&runtime.program.borrow()).diagnostic(warning));
     }
 
-    catch_interrupts(runtime)?;
+    signals::stop_runs();
     let mut machine = loaded.plan.start(runtime)?;
     if args.backtrace {
         machine.record(loaded.plan.history);
@@ -37,9 +37,9 @@ pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) ->
     let mut written = Ok(());
     if let Some(watcher) = watcher {
         let (watched, report) = watcher.watch(machine)?;
-        (machine, written) = (watched.program, report.finish());
+        (machine, written) = (watched.program, report.finish(&watched.outcome));
         if let Outcome::Interrupted = watched.outcome {
-            return Ok(INTERRUPTED);
+            return written.map(|()| INTERRUPTED);
         }
     }
     let outcome = machine.run();
@@ -58,10 +58,10 @@ pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) ->
     if args.stats {
         err(&statistics(&stats, compiling, running));
     }
-    match flushed {
-        // A run that noticed has faulted, and said so.
-        Err(complaint) if !matches!(outcome, Outcome::Faulted(_)) => Err(Error::Message(complaint)),
-        _ => written.map(|()| status),
+    match (flushed, &outcome) {
+        // A run that noticed has said so.
+        (Err(complaint), Outcome::Faulted(fault)) if fault.message == complaint => Ok(status),
+        (flushed, _) => flushed.map_err(Error::Message).and(written).map(|()| status),
     }
 }
 

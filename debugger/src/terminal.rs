@@ -1,12 +1,14 @@
 //! What the commands themselves write, and how they end.
 //!
-//! Nothing here panics when a stream is closed or full, as `println!` would.
+//! It comes after what programs have printed. Nothing here panics when a stream is closed or full,
+//! as `println!` would.
 
 use std::io::{self, ErrorKind, Write};
 
 use anstream::{AutoStream, ColorChoice};
 use cove_lang::Program;
 use cove_lang::report::Renderer;
+use cove_stdlib::hosts::flush_console;
 use cove_stdlib::package::Error;
 
 /// The exit status of a command, unless it could not do its job.
@@ -17,6 +19,7 @@ pub const INTERRUPTED: i32 = 130;
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub fn out(text: &str) -> Result<(), Error> {
+    _ = flush_console();
     let mut output = io::stdout().lock();
     match output.write_all(text.as_bytes()).and_then(|()| output.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
@@ -28,6 +31,7 @@ pub fn out(text: &str) -> Result<(), Error> {
 
 /// Writes to standard error, whose own failure has nowhere to be told.
 pub fn err(text: &str) {
+    _ = flush_console();
     _ = io::stderr().write_all(text.as_bytes());
 }
 

@@ -1,7 +1,7 @@
 //! Sessions on a real pseudo-terminal.
 
 use crate::support::{Project, command};
-use rexpect::process::WaitStatus;
+use rexpect::process::{Signal, WaitStatus};
 use rexpect::session::{PtySession, spawn_command};
 use std::time::Duration;
 
@@ -225,4 +225,14 @@ fn the_debugger_starts_a_fresh_line_after_unfinished_output() {
     session.ask("next", "half 42\r\nmain.main at");
     session.ask("call console.print(\"more {6 * 7}\")?", "more 42\r\n");
     session.leave(0);
+}
+
+#[test]
+fn a_signal_at_the_prompt_gives_the_terminal_back() {
+    let mut repl = Terminal::open(Project::new(&[]), "repl");
+    repl.pty.process_mut().signal(Signal::SIGTERM).unwrap();
+    // This turns off bracketed paste, once the modes have been put back.
+    repl.expect("\x1b[?2004l");
+    let status = repl.pty.process().wait().unwrap();
+    assert!(matches!(status, WaitStatus::Signaled(_, Signal::SIGTERM, _)), "{status:?}");
 }

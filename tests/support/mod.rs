@@ -16,12 +16,15 @@ use std::fs;
 use std::io::{Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::flag::register_conditional_default;
 use wait_timeout::ChildExt;
 
 /// Far more than any test needs: it only turns a hang into a failure.
-const TIMEOUT: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_cove");
 
@@ -75,8 +78,20 @@ impl fmt::Display for Output {
     }
 }
 
+/// Tests that run in the background or under `nohup` ignore some signals, and so would `cove`. A
+/// signal that has a handler is back to its default in a child.
+pub fn restore_signals() {
+    static DONE: Once = Once::new();
+    DONE.call_once(|| {
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            register_conditional_default(signal, Arc::new(true.into())).unwrap();
+        }
+    });
+}
+
 /// `cove` with these arguments, to be run in `directory` without colour.
 pub fn command(directory: &Path, args: &[impl AsRef<OsStr>]) -> Command {
+    restore_signals();
     let mut command = Command::new(BINARY);
     command.current_dir(directory).args(args).env_remove("CLICOLOR_FORCE").env("NO_COLOR", "1");
     command

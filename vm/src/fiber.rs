@@ -47,6 +47,7 @@ impl Fiber {
                 machine.fiber.yielder = yielder;
                 loop {
                     machine.schedule();
+                    machine.finish_host();
                     machine.rest();
                     if machine.is_watched() {
                         machine.notify_end()

@@ -89,11 +89,14 @@ pub trait Host {
     /// Nobody waits for this ticket any more.
     fn abandon(&mut self, ticket: Ticket);
 
-    /// The program has stopped for a debugger, or ended. Output is flushed, and time stands still.
+    /// The program has stopped for a debugger, or ended. Time stands still.
     fn pause(&mut self);
 
     /// Time passes again.
     fn resume(&mut self);
+
+    /// The run has ended well, unless what it has written cannot be saved: the error says so.
+    fn finish(&mut self) -> Result<(), String>;
 
     /// What a program with a captured console has written so far.
     fn output(&self) -> String;

@@ -27,4 +27,14 @@ impl Interrupt {
     pub fn take(&self, signals: u8) -> u8 {
         self.0.fetch_and(!signals, Relaxed) & signals
     }
+
+    /// Whether the process ignores this signal of the operating system. No safe library can ask.
+    pub fn is_ignored(signal: std::ffi::c_int) -> bool {
+        // SAFETY: zeros are a valid `sigaction`, and without a new action the call only reads.
+        unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut action);
+            action.sa_sigaction == libc::SIG_IGN
+        }
+    }
 }

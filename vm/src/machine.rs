@@ -62,7 +62,7 @@ pub struct Options {
 pub enum Outcome {
     /// The entry returned anything but an `Err`.
     Finished,
-    /// The entry returned an `Err`, which renders as this.
+    /// The entry returned an `Err`, which renders as this; or a write failed as the run ended.
     Failed(String),
     Faulted(Rc<Fault>),
     Exited(i32),
@@ -215,6 +215,15 @@ impl Machine {
 
     pub fn outcome(&self) -> Option<&Outcome> {
         self.state.tasks.outcome.as_ref()
+    }
+
+    /// A run that would end well fails if its host cannot save what it wrote.
+    pub(crate) fn finish_host(&mut self) {
+        if let Some(Outcome::Finished | Outcome::Exited(0)) = self.outcome()
+            && let Err(loss) = self.host.finish()
+        {
+            self.state.tasks.outcome = Some(Outcome::Failed(loss));
+        }
     }
 
     /// What the entry returned, once it has. An `async` entry's task has been opened.

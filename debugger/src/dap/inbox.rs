@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{io, process, thread};
+use std::{io, thread};
 
 use cove_vm::Interrupt;
 
 use super::wire::{Call, read_call};
+use crate::signals;
 use crate::terminal::err;
 
 /// A signal is lost if it is raised just as a request is taken up, so it is raised again this often.
@@ -103,7 +104,7 @@ impl Inbox {
             thread::sleep(NUDGE);
             self.interrupt.raise(Interrupt::STOP | Interrupt::REQUEST);
         }
-        process::exit(self.status())
+        signals::exit(self.status())
     }
 
     /// The next request, or `None` once the client has left.

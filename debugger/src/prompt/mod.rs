@@ -73,7 +73,7 @@ pub fn converse(
     options: &PolicyOptions,
     banner: &str,
 ) -> Status {
-    let screen = Screen::new(runtime)?;
+    let screen = Screen::new(runtime);
     let colour = screen.painter.colour;
     let terminal = Rc::new(RefCell::new(Terminal { input: Input::new(screen.painter), screen }));
     terminal.borrow_mut().screen.say(&format!("cove {}: {banner}", env!("CARGO_PKG_VERSION")));

@@ -11,8 +11,8 @@ use cove_stdlib::monitor::front_end::Reply;
 use cove_stdlib::package::Error;
 use cove_vm::{Interrupt, Runtime};
 
-use crate::launch::on_interrupt;
 use crate::render::Painter;
+use crate::signals::on_interrupt;
 use crate::terminal::Status;
 
 pub struct Screen {
@@ -30,7 +30,7 @@ pub struct Screen {
 
 impl Screen {
     /// From now on Ctrl-C asks the machines to stop, and never ends the process.
-    pub fn new(runtime: &Runtime) -> Result<Screen, Error> {
+    pub fn new(runtime: &Runtime) -> Screen {
         let [has_echoed_interrupt, has_prompted] = [(); 2].map(|()| Arc::<AtomicBool>::default());
         let (has_echoed, can_stop) = (has_echoed_interrupt.clone(), has_prompted.clone());
         let interrupt = runtime.interrupt.clone();
@@ -39,10 +39,10 @@ impl Screen {
             if can_stop.load(Relaxed) {
                 interrupt.raise(Interrupt::STOP);
             }
-        })?;
+        });
         let is_terminal = io::stdout().is_terminal();
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
-        Ok(Screen {
+        Screen {
             painter: Painter { colour, shows_context: is_terminal, full_paths: false },
             is_terminal,
             interrupt: runtime.interrupt.clone(),
@@ -50,7 +50,7 @@ impl Screen {
             has_prompted,
             progress_width: 0,
             is_closed: false,
-        })
+        }
     }
 
     pub fn show(&mut self, reply: &Reply) {

@@ -11,11 +11,13 @@ use cove_lang::report::{Step, Trace};
 use cove_stdlib::fault_trace;
 use cove_stdlib::monitor::launch::Coverage;
 use cove_stdlib::monitor::trace_error;
+use cove_stdlib::package::Error;
 use cove_vm::{Outcome, Runtime};
 
 use crate::args::Test;
-use crate::launch::catch_interrupts;
-use crate::monitor::{Report, complain};
+use crate::monitor::complain;
+use crate::report::Report;
+use crate::signals;
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, out, renderer};
 pub use suite::{Failure, Suite, Verdict};
 
@@ -25,7 +27,7 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     if args.coverage {
         suite.coverage = Some(Coverage::load(&mut runtime.program.borrow_mut())?);
     }
-    catch_interrupts(runtime)?;
+    signals::stop_runs();
     let mut chosen = suite.tests.clone();
     chosen.retain(|&test| suite.name(test).contains(args.filter.as_deref().unwrap_or_default()));
 
@@ -57,12 +59,18 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     let of_total = if ran < total { format!(" of {total}") } else { String::new() };
     let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
     out(&format!("ran {ran}{of_total} test(s), {} passed{failures}\n", ran - failed))?;
-    if let (Some(coverage), Some(&any)) = (suite.coverage.take(), suite.tests.first()) {
+    if let Some(coverage) = suite.coverage.take() {
         let output =
             args.output.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
-        complain(&coverage.report(suite.plan(any).start(runtime)?, &output, report.console())?);
+        let Some(&any) = suite.tests.first() else {
+            return Err(Error::Message("there are no tests to measure the coverage of".into()));
+        };
+        let watched =
+            coverage.report(suite.plan(any).start(runtime)?, &output, report.console())?;
+        complain(&watched);
+        report.finish(&watched.outcome)?;
     }
-    report.finish().map(|()| (failed > 0).into())
+    Ok((failed > 0).into())
 }
 
 /// Where a test went wrong, on what input and schedule, and how to see that again.

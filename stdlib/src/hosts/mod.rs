@@ -2,9 +2,10 @@
 //!
 //! [`Hosts`] is built from a [`Config`] and stands behind the VM's [`Host`] seam. Every call goes
 //! through [`Hosts::call`], which checks the capability and the limits before anything happens.
-//! Nothing here blocks the machine's thread for a socket, a timer or a child process: the caller gets
-//! a ticket, which is answered through [`Host::wake_ups`].
+//! Nothing here blocks the machine's thread for a socket, a pipe, a timer or a child process: the
+//! caller gets a ticket, which is answered through [`Host::wake_ups`].
 
+mod cleanup;
 mod clock;
 mod config;
 mod console;
@@ -15,17 +16,20 @@ mod http;
 mod operations;
 mod process;
 mod resources;
+mod streams;
 mod waits;
 mod worker;
 
 use std::cell::Cell;
+use std::rc::Rc;
 use std::time::Duration;
 
 use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
 
+pub use cleanup::clean_up;
 pub use config::{Config, Console, Listener, MODULES, Stream};
-pub use console::{flush_console, take_unfinished_line, write_console};
 pub(crate) use operations::operation_names;
+pub use streams::{flush_console, hurry_console, take_unfinished_line, write_console};
 
 use clock::Clock;
 use console::Output;
@@ -39,18 +43,22 @@ use waits::Waits;
 /// The longest that an idle machine is kept from noticing an interrupt.
 const IDLE_PATIENCE: Duration = Duration::from_millis(100);
 
-/// The host modules of one run. Dropping this flushes its output and files, closes its sockets, and
-/// ends its threads and child processes.
+/// The host modules of one run. Dropping this saves its files, closes its sockets, and ends its
+/// threads and child processes.
 pub struct Hosts {
     config: Config,
     /// Whether each of [`OPERATIONS`] is granted.
     granted: Vec<bool>,
     calls: Cell<u64>,
+    /// The number of the task that is calling.
+    task: u64,
+    has_put_off: bool,
     console: Output,
     clock: Clock,
-    files: Files,
+    files: Rc<Files>,
     http: Http,
     database: Database,
+    /// Last, because dropping it waits for the threads that dropping the others has told to end.
     waits: Waits,
 }
 
@@ -61,6 +69,8 @@ impl Hosts {
         Hosts {
             granted: OPERATIONS.iter().map(|operation| config.grants(operation.module())).collect(),
             calls: Cell::new(0),
+            task: 0,
+            has_put_off: false,
             console: Output::new(console.clone()),
             clock: if config.fakes("clock") { Clock::Fake { now: 0 } } else { Clock::Real },
             files: Files::new(&config),
@@ -93,14 +103,23 @@ impl Hosts {
 
     fn collect(&mut self, wake_ups: &mut Vec<WakeUp>) {
         self.waits.collect(wake_ups);
-        self.http.collect(wake_ups);
+        // A timeout that rings now may end a task's wait, and what was handed to it would be lost.
+        // So input is put off, but never twice in a row.
+        self.has_put_off = !wake_ups.is_empty() && !self.has_put_off;
+        if !self.has_put_off {
+            self.waits.retry(wake_ups);
+            self.http.collect(wake_ups);
+        }
     }
 
     /// The time until the deadline, or the fault for having passed it.
     fn time_left(&self) -> Result<Duration, String> {
         let Some(deadline) = self.config.deadline else { return Ok(Duration::MAX) };
         let left = deadline.checked_sub(self.waits.now());
-        left.ok_or_else(|| format!("execution stopped: deadline of {deadline:?} exceeded"))
+        left.ok_or_else(|| {
+            hurry_console();
+            format!("execution stopped: deadline of {deadline:?} exceeded")
+        })
     }
 }
 
@@ -114,7 +133,8 @@ impl Host for Hosts {
         })
     }
 
-    fn call(&mut self, id: u32, arguments: Vec<Data>, _task: u64) -> Reply {
+    fn call(&mut self, id: u32, arguments: Vec<Data>, task: u64) -> Reply {
+        self.task = task;
         let operation = &OPERATIONS[id as usize];
         if let Err(fault) = self.admit(operation, self.granted[id as usize]) {
             return Reply::Fault(fault);
@@ -126,7 +146,7 @@ impl Host for Hosts {
 
     fn wake_ups(&mut self, idle: bool) -> Vec<WakeUp> {
         let mut wake_ups = Vec::new();
-        console::flush_if_stale();
+        self.console.begin_turn();
         let time_left = match self.time_left() {
             Ok(time_left) => time_left,
             Err(fault) => {
@@ -138,7 +158,7 @@ impl Host for Hosts {
         };
         self.collect(&mut wake_ups);
         if idle && wake_ups.is_empty() {
-            console::flush();
+            streams::send();
             self.waits.wait(time_left.min(IDLE_PATIENCE), &mut wake_ups);
             self.collect(&mut wake_ups);
         }
@@ -151,7 +171,6 @@ impl Host for Hosts {
     }
 
     fn pause(&mut self) {
-        console::flush();
         self.waits.pause();
     }
 
@@ -159,14 +178,12 @@ impl Host for Hosts {
         self.waits.resume();
     }
 
+    fn finish(&mut self) -> Result<(), String> {
+        self.files.save()
+    }
+
     fn output(&self) -> String {
         self.console.captured().to_owned()
-    }
-}
-
-impl Drop for Hosts {
-    fn drop(&mut self) {
-        console::flush();
     }
 }
 
@@ -178,9 +195,10 @@ fn variable(config: &Config, name: &str) -> Option<String> {
 /// `documents.read`.
 fn document(config: &Config, name: &str) -> Outcome<String> {
     let missing = || format!("no document named `{name}`");
-    if config.fakes("documents") || name.contains('/') || name.contains("..") {
+    let path = config.package_root.join(format!("documents/{name}.txt"));
+    // Only a regular file is a document. Opening a named pipe would wait for a writer.
+    if config.fakes("documents") || name.contains('/') || name.contains("..") || !path.is_file() {
         return Err(missing());
     }
-    let path = config.package_root.join(format!("documents/{name}.txt"));
     std::fs::read_to_string(path).map_err(|_| missing())
 }

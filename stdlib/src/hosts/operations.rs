@@ -6,7 +6,7 @@ use super::config::Stream;
 use super::data::{FromData, IntoReply};
 use super::http::Response;
 use super::resources::Handle;
-use super::{Hosts, console, process};
+use super::{Hosts, process};
 
 pub(super) struct Declaration {
     pub name: &'static str,
@@ -55,13 +55,13 @@ macro_rules! operations {
 
 operations! {
     "console.println", Whole, Harmless,
-        |hosts, parts: Vec<String>| hosts.console.print(Stream::Output, parts, "\n");
+        |hosts, parts: Vec<String>| hosts.console.print(&mut hosts.waits, Stream::Output, parts, "\n");
     "console.print", Whole, Harmless,
-        |hosts, parts: Vec<String>| hosts.console.print(Stream::Output, parts, "");
+        |hosts, parts: Vec<String>| hosts.console.print(&mut hosts.waits, Stream::Output, parts, "");
     "console.eprintln", Whole, Harmless,
-        |hosts, parts: Vec<String>| hosts.console.print(Stream::Error, parts, "\n");
+        |hosts, parts: Vec<String>| hosts.console.print(&mut hosts.waits, Stream::Error, parts, "\n");
     "console.eprint", Whole, Harmless,
-        |hosts, parts: Vec<String>| hosts.console.print(Stream::Error, parts, "");
+        |hosts, parts: Vec<String>| hosts.console.print(&mut hosts.waits, Stream::Error, parts, "");
 
     "env.get", Whole, Harmless, |hosts, name: String| super::variable(&hosts.config, &name);
 
@@ -76,42 +76,42 @@ operations! {
         |hosts, period: i64| hosts.clock.start_timer(period);
     "clock.rest", Continues, Harmless, |hosts, span: i64| hosts.clock.sleep(&mut hosts.waits, span);
 
-    "files.read", Whole, Harmless, |hosts, path: String| hosts.files.read(&path);
-    "files.write", Whole, Lasting, |hosts, path: String, text: String| hosts.files.write(&path, &text);
+    "files.read", Whole, Harmless,
+        |hosts, path: String| hosts.waits.perform(hosts.files.clone().read(path));
+    "files.write", Whole, Lasting,
+        |hosts, path: String, text: String| hosts.waits.perform(hosts.files.clone().write(path, text));
     "files.exists", Whole, Harmless, |hosts, path: String| hosts.files.exists(&path);
     "files.list", Whole, Harmless, |hosts, path: String| hosts.files.list(&path);
     "files.delete", Whole, Lasting, |hosts, path: String| hosts.files.delete(&path);
     "files.open", Whole, Lasting, |hosts, path: String| hosts.files.open(path);
-    "files.create", Whole, Lasting, |hosts, path: String| hosts.files.create(path);
-    "files.Reader.readLine", Whole, Lasting, |hosts, reader: Handle| hosts.files.read_line(reader);
+    "files.create", Whole, Lasting,
+        |hosts, path: String| hosts.waits.perform(hosts.files.clone().create(path));
+    "files.Reader.readLine", Whole, Lasting,
+        |hosts, reader: Handle| hosts.waits.perform(hosts.files.clone().read_line(reader));
     "files.Reader.close", Whole, Lasting, |hosts, reader: Handle| hosts.files.close_reader(reader);
-    "files.Writer.write", Whole, Lasting,
-        |hosts, writer: Handle, text: String| hosts.files.append(writer, "write", &text);
-    "files.Writer.writeLine", Whole, Lasting,
-        |hosts, writer: Handle, text: String| hosts.files.append(writer, "writeLine", &(text + "\n"));
+    "files.Writer.write", Whole, Lasting, |hosts, writer: Handle, text: String| {
+        hosts.waits.perform(hosts.files.clone().append(writer, "write", text))
+    };
+    "files.Writer.writeLine", Whole, Lasting, |hosts, writer: Handle, text: String| {
+        hosts.waits.perform(hosts.files.clone().append(writer, "writeLine", text + "\n"))
+    };
     "files.Writer.close", Whole, Lasting, |hosts, writer: Handle| hosts.files.close_writer(writer);
 
     "process.args", Whole, Harmless, |hosts| process::arguments(&hosts.config);
-    "process.exit", Whole, Harmless, |hosts, status: i64| {
-        hosts.files.flush();
-        console::flush();
-        process::exit(&hosts.config, status)
-    };
+    "process.exit", Whole, Harmless, |hosts, status: i64| process::exit(&hosts.config, status);
     "process.run", Whole, Lasting, |hosts, program: String, arguments: Vec<String>| {
-        console::flush();
         process::run(&hosts.config, &mut hosts.waits, program, arguments)
     };
 
     "http.fetch", Whole, Lasting, |hosts, url: String| hosts.http.fetch(&mut hosts.waits, url);
     "http.respondWith", Begins("http.json"), Harmless,
         |_, status: i64, body: String| Response { status, body };
-    "http.listen", Whole, Lasting, |hosts, port: i64| hosts.http.listen(port);
+    "http.listen", Whole, Lasting, |hosts, port: i64| hosts.http.listen(&mut hosts.waits, port);
     "http.Server.port", Whole, Harmless, |hosts, server: Handle| hosts.http.port(server);
     "http.Server.receive", Begins("http.Server.handle"), Lasting,
-        |hosts, server: Handle| hosts.http.receive(&mut hosts.waits, server);
-    "http.reply", Continues, Lasting, |hosts, connection: i64, response: Response| {
-        hosts.http.reply(&mut hosts.waits, connection, &response)
-    };
+        |hosts, server: Handle| hosts.http.receive(&mut hosts.waits, server, hosts.task);
+    "http.Server.reply", Continues, Lasting,
+        |hosts, server: Handle, response: Response| hosts.http.reply(server, hosts.task, response);
     "http.Server.close", Whole, Lasting, |hosts, server: Handle| hosts.http.close(server);
 
     "database.query", Whole, Harmless, |hosts, sql: String| hosts.database.query(&sql);

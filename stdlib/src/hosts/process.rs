@@ -7,6 +7,7 @@ use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Mutex;
 use std::thread;
 use std::time::Duration;
 
@@ -14,6 +15,7 @@ use cove_vm::host::{Data, Reply};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::Config;
+use super::cleanup::{Cleanup, lock, register};
 use super::data::{IntoData, MAX_TEXT, Outcome, refusal};
 use super::waits::Waits;
 use super::worker::{StopFlag, Worker};
@@ -57,12 +59,10 @@ fn allowed(config: &Config, program: &Path) -> Option<PathBuf> {
 }
 
 fn output_of(mut command: Command, program: &str, stop: &StopFlag) -> Outcome<String> {
-    let mut child =
-        command.spawn().map_err(|error| format!("process: cannot start `{program}`: {error}"))?;
-    let (status, output) = supervise(&mut child, stop).map_err(|error| {
-        // The child has not been reaped, so its number cannot have passed to another process.
-        let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
-        let _ = child.kill().and_then(|()| child.wait());
+    let child = register(|| Ok(Running(Mutex::new(Some(command.spawn()?)))))
+        .map_err(|error| format!("process: cannot start `{program}`: {error}"))?;
+    let (status, output) = child.supervise(stop).map_err(|error| {
+        _ = child.clean_up();
         format!("process: cannot read from `{program}`: {error}")
     })?;
     match status.code() {
@@ -72,19 +72,42 @@ fn output_of(mut command: Command, program: &str, stop: &StopFlag) -> Outcome<St
     }
 }
 
-fn supervise(child: &mut Child, stop: &StopFlag) -> io::Result<(ExitStatus, Vec<u8>)> {
-    let mut output = Vec::new();
-    if let Some(pipe) = child.stdout.take() {
-        stop.reader(pipe, None).take(MAX_TEXT + 1).read_to_end(&mut output)?;
-    }
-    if output.len() as u64 > MAX_TEXT {
-        return Err(io::Error::other(format!("it wrote more than {MAX_TEXT} bytes")));
-    }
-    loop {
-        if let Some(status) = child.try_wait()? {
-            return Ok((status, output));
+/// A child until it is reaped, after which its number may pass to another process.
+struct Running(Mutex<Option<Child>>);
+
+impl Running {
+    fn supervise(&self, stop: &StopFlag) -> io::Result<(ExitStatus, Vec<u8>)> {
+        let mut output = Vec::new();
+        let pipe = lock(&self.0).as_mut().and_then(|child| child.stdout.take());
+        if let Some(pipe) = pipe {
+            stop.reader(pipe).take(MAX_TEXT + 1).read_to_end(&mut output)?;
         }
-        stop.check()?;
-        thread::sleep(Duration::from_millis(1));
+        if output.len() as u64 > MAX_TEXT {
+            return Err(io::Error::other(format!("it wrote more than {MAX_TEXT} bytes")));
+        }
+        loop {
+            if let Some(status) = self.try_reap()? {
+                return Ok((status, output));
+            }
+            stop.check()?;
+            thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn try_reap(&self) -> io::Result<Option<ExitStatus>> {
+        let mut child = lock(&self.0);
+        let status = child.as_mut().ok_or_else(|| io::Error::other("it was killed"))?.try_wait()?;
+        child.take_if(|_| status.is_some());
+        Ok(status)
+    }
+}
+
+impl Cleanup for Running {
+    fn clean_up(&self) -> Outcome<()> {
+        if let Some(mut child) = lock(&self.0).take() {
+            _ = kill_process_group(Pid::from_child(&child), Signal::KILL);
+            _ = child.kill().and_then(|()| child.wait());
+        }
+        Ok(())
     }
 }

@@ -53,8 +53,8 @@ impl<T> Resources<T> {
     }
 
     /// In no particular order.
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.open.values_mut()
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = (Handle, &mut T)> {
+        self.open.iter_mut().map(|(&handle, resource)| (handle, resource))
     }
 }
 

@@ -1,4 +1,5 @@
-//! Tickets, and the two things that answer them: timers and worker threads.
+//! Tickets, and the three things that answer them: timers, worker threads, and jobs that are tried
+//! again until they can finish without blocking.
 //!
 //! Invariants:
 //! - Time here is the run's own, which stands still while the run is paused.
@@ -6,14 +7,24 @@
 //! - Dropping this stops every worker.
 
 use std::collections::BTreeMap;
-use std::io;
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::pin::Pin;
 use std::sync::mpsc::{Receiver, Sender, channel};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use cove_vm::host::{Data, Reply, Ticket, WakeUp};
 use hashbrown::HashMap;
 
+use super::data::IntoReply;
 use super::worker::Worker;
+
+/// How often unfinished jobs are tried. Nothing could wake them: no system call waits for a named
+/// pipe to get a reader, and can also be called off.
+const RETRY: Duration = Duration::from_millis(1);
+
+type Job = Pin<Box<dyn Future<Output = Reply>>>;
 
 pub(super) struct Waits {
     /// The run's time when it last paused.
@@ -27,6 +38,8 @@ pub(super) struct Waits {
     workers: HashMap<Ticket, Worker>,
     /// Those that are finishing by themselves.
     dismissed: Vec<Worker>,
+    jobs: BTreeMap<Ticket, Job>,
+    last_retry: Duration,
     post: Sender<Message>,
     inbox: Receiver<Message>,
 }
@@ -49,6 +62,8 @@ impl Waits {
             due: HashMap::new(),
             workers: HashMap::new(),
             dismissed: Vec::new(),
+            jobs: BTreeMap::new(),
+            last_retry: Duration::ZERO,
             post,
             inbox,
         }
@@ -79,6 +94,16 @@ impl Waits {
         self.timers.insert((due, ticket), answer);
     }
 
+    /// Does a job at once if it can be, and otherwise makes the calling task wait for it.
+    pub fn perform(&mut self, job: impl Future<Output: IntoReply> + 'static) -> Reply {
+        let mut job: Job = Box::pin(async { job.await.into_reply() });
+        attempt(&mut job).unwrap_or_else(|| {
+            let ticket = self.ticket();
+            self.jobs.insert(ticket, job);
+            Reply::Later(ticket)
+        })
+    }
+
     /// A new ticket, and the way for another thread to answer it.
     pub fn promise(&mut self) -> (Ticket, impl FnOnce(Data) + Send + use<>) {
         let (ticket, post) = (self.ticket(), self.post.clone());
@@ -97,7 +122,7 @@ impl Waits {
     }
 
     /// The way for another thread to end an idle [`Waits::wait`].
-    pub fn nudger(&self) -> impl FnOnce() + Send + use<> {
+    pub fn nudger(&self) -> impl Fn() + Send + use<> {
         let post = self.post.clone();
         move || drop(post.send(Message::Nudge))
     }
@@ -109,6 +134,7 @@ impl Waits {
     }
 
     pub fn abandon(&mut self, ticket: Ticket) {
+        self.jobs.remove(&ticket);
         if let Some(due) = self.due.remove(&ticket) {
             self.timers.remove(&(due, ticket));
         }
@@ -120,6 +146,7 @@ impl Waits {
 
     /// Blocks until a timer is due, a message comes or `patience` runs out.
     pub fn wait(&mut self, patience: Duration, wake_ups: &mut Vec<WakeUp>) {
+        let patience = if self.jobs.is_empty() { patience } else { patience.min(RETRY) };
         let next_timer = self.timers.keys().next().map(|(due, _)| due.saturating_sub(self.now()));
         if let Ok(message) = self.inbox.recv_timeout(patience.min(next_timer.unwrap_or(patience))) {
             self.deliver(message, wake_ups);
@@ -142,6 +169,23 @@ impl Waits {
         }
     }
 
+    /// Tries the jobs again, and adds the answers of those that finish.
+    pub fn retry(&mut self, wake_ups: &mut Vec<WakeUp>) {
+        if self.jobs.is_empty() || self.now() < self.last_retry + RETRY {
+            return;
+        }
+        self.last_retry = self.now();
+        self.jobs.retain(|&ticket, job| {
+            wake_ups.push(match attempt(job) {
+                None => return true,
+                Some(Reply::Now(answer)) => WakeUp::Answer(ticket, answer),
+                Some(Reply::Fault(fault)) => WakeUp::Stop(fault),
+                Some(reply) => unreachable!("a job gives a value or a fault, not {reply:?}"),
+            });
+            false
+        });
+    }
+
     fn deliver(&mut self, message: Message, wake_ups: &mut Vec<WakeUp>) {
         if let Message::Answer(ticket, answer) = message
             && self.workers.contains_key(&ticket)
@@ -150,6 +194,24 @@ impl Waits {
             wake_ups.push(WakeUp::Answer(ticket, answer));
         }
     }
+}
+
+fn attempt(job: &mut Job) -> Option<Reply> {
+    let Poll::Ready(reply) = job.as_mut().poll(&mut Context::from_waker(Waker::noop())) else {
+        return None;
+    };
+    Some(reply)
+}
+
+/// For a job: repeats `action` for as long as it would block.
+pub(super) async fn when_ready<T>(mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    poll_fn(|_| match action() {
+        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
+            Poll::Pending
+        }
+        result => Poll::Ready(result),
+    })
+    .await
 }
 
 impl Drop for Waits {

@@ -5,7 +5,6 @@ use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::retry_on_intr;
@@ -68,35 +67,25 @@ impl StopFlag {
         }
     }
 
-    /// Blocks until `source` has something to read or accept, or has ended.
-    pub fn wait_for(&self, source: impl AsFd, deadline: Option<Instant>) -> io::Result<()> {
-        loop {
-            self.check()?;
-            if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                return Err(io::ErrorKind::TimedOut.into());
-            }
-            if retry_on_intr(|| poll(&mut [PollFd::new(&source, PollFlags::IN)], Some(&TICK)))? > 0
-            {
-                return Ok(());
-            }
-        }
-    }
-
-    /// Reads `source`, failing at the deadline or when the job is stopped.
-    pub fn reader<S: AsFd + Read>(&self, source: S, deadline: Option<Instant>) -> impl Read {
-        Stoppable { source, flag: self, deadline }
+    /// Reads `source`, failing when the job is stopped.
+    pub fn reader<S: AsFd + Read>(&self, source: S) -> impl Read {
+        Stoppable { source, flag: self }
     }
 }
 
 struct Stoppable<'a, S> {
     source: S,
     flag: &'a StopFlag,
-    deadline: Option<Instant>,
 }
 
 impl<S: AsFd + Read> Read for Stoppable<'_, S> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.flag.wait_for(&self.source, self.deadline)?;
-        self.source.read(buffer)
+        loop {
+            self.flag.check()?;
+            let mut sources = [PollFd::new(&self.source, PollFlags::IN)];
+            if retry_on_intr(|| poll(&mut sources, Some(&TICK)))? > 0 {
+                return self.source.read(buffer);
+            }
+        }
     }
 }

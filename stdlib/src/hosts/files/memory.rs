@@ -2,10 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::io::{self, BufRead, Cursor, Write};
+use std::io::{self, BufRead, Cursor, ErrorKind, Write};
 use std::rc::Rc;
 
-use super::{Tree, Trouble};
+use super::Tree;
 
 /// Contents by path. Copies share the files.
 #[derive(Clone, Default)]
@@ -16,7 +16,7 @@ impl Tree for Memory {
         self.0.borrow().contains_key(&path.join("/")) || self.list(path).is_ok()
     }
 
-    fn list(&self, path: &[&str]) -> Result<Vec<String>, Trouble> {
+    fn list(&self, path: &[&str]) -> io::Result<Vec<String>> {
         let prefix: String = path.iter().flat_map(|name| [name, "/"]).collect();
         let files = self.0.borrow();
         let below = files.range(prefix.clone()..).map_while(|(file, _)| file.strip_prefix(&prefix));
@@ -24,23 +24,23 @@ impl Tree for Memory {
         names.sort_unstable();
         names.dedup();
         if names.is_empty() && !path.is_empty() {
-            return Err(Trouble::Missing);
+            return Err(ErrorKind::NotFound.into());
         }
         Ok(names.into_iter().map(String::from).collect())
     }
 
-    fn delete(&self, path: &[&str]) -> Result<(), Trouble> {
-        self.0.borrow_mut().remove(&path.join("/")).map(drop).ok_or(Trouble::Missing)
+    fn delete(&self, path: &[&str]) -> io::Result<()> {
+        self.0.borrow_mut().remove(&path.join("/")).map(drop).ok_or(ErrorKind::NotFound.into())
     }
 
-    fn open(&self, path: &[&str]) -> Result<Box<dyn BufRead>, Trouble> {
-        let contents = self.0.borrow().get(&path.join("/")).cloned().ok_or(Trouble::Missing)?;
+    fn open(&self, path: &[&str]) -> io::Result<Box<dyn BufRead>> {
+        let contents = self.0.borrow().get(&path.join("/")).cloned().ok_or(ErrorKind::NotFound)?;
         Ok(Box::new(Cursor::new(contents)))
     }
 
-    fn create(&self, path: &[&str]) -> Result<Box<dyn Write>, Trouble> {
+    fn create(&self, path: &[&str]) -> io::Result<Box<dyn Write>> {
         if path.is_empty() {
-            return Err(Trouble::IsDirectory);
+            return Err(ErrorKind::IsADirectory.into());
         }
         let path = path.join("/");
         self.0.borrow_mut().insert(path.clone(), Vec::new());

@@ -1,52 +1,43 @@
 //! The `files` module: the rules for paths, and the messages, over a real or a fake [`Tree`].
+//!
+//! The operations that are `async` finish at once, except on a named pipe or a device.
 
 mod disk;
 mod memory;
+mod open;
 
-use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::cell::RefCell;
+use std::io::{self, BufRead, ErrorKind, Write};
+use std::rc::Rc;
 
 use super::Config;
-use super::data::{Fault, MAX_TEXT, Outcome};
+use super::cleanup::report_loss;
+use super::data::{Fault, Outcome};
 use super::resources::{Handle, Numbering, Resources};
-
-const MAX_LINE: usize = 1 << 20;
+use super::waits::when_ready;
+use open::{Reader, Writer};
 
 /// Files below a root. A path is the names that lead from the root; none is empty, `.` or `..`.
 trait Tree {
     fn exists(&self, path: &[&str]) -> bool;
     /// In any order.
-    fn list(&self, path: &[&str]) -> Result<Vec<String>, Trouble>;
-    fn delete(&self, path: &[&str]) -> Result<(), Trouble>;
-    fn open(&self, path: &[&str]) -> Result<Box<dyn BufRead>, Trouble>;
-    fn create(&self, path: &[&str]) -> Result<Box<dyn Write>, Trouble>;
-}
-
-enum Trouble {
-    Missing,
-    Outside,
-    IsDirectory,
-    Io(io::Error),
-}
-
-impl From<io::Error> for Trouble {
-    fn from(error: io::Error) -> Trouble {
-        match error.kind() {
-            ErrorKind::NotFound => Trouble::Missing,
-            // Only cap-std denies permission without an error number, for a link that leads out.
-            ErrorKind::PermissionDenied if error.raw_os_error().is_none() => Trouble::Outside,
-            _ => Trouble::Io(error),
-        }
-    }
+    fn list(&self, path: &[&str]) -> io::Result<Vec<String>>;
+    fn delete(&self, path: &[&str]) -> io::Result<()>;
+    fn open(&self, path: &[&str]) -> io::Result<Box<dyn BufRead>>;
+    fn create(&self, path: &[&str]) -> io::Result<Box<dyn Write>>;
 }
 
 /// Words a failure to `verb` the file that the program called `path`.
-fn attempt<T>(verb: &str, path: &str, action: impl FnOnce() -> Result<T, Trouble>) -> Outcome<T> {
-    action().map_err(|trouble| match trouble {
-        Trouble::Missing => format!("files: `{path}` does not exist"),
-        Trouble::Outside => format!("files: `{path}` resolves outside the root this host grants"),
-        Trouble::IsDirectory => format!("files: `{path}` is a directory"),
-        Trouble::Io(error) => format!("files: cannot {verb} `{path}`: {error}"),
-    })
+fn explain(verb: &str, path: &str) -> impl Fn(io::Error) -> String {
+    move |error| match (error.kind(), error.raw_os_error()) {
+        (ErrorKind::NotFound, _) => format!("files: `{path}` does not exist"),
+        // These have no error number, because a tree or cap-std has refused, and not the system.
+        (ErrorKind::PermissionDenied, None) => {
+            format!("files: `{path}` resolves outside the root this host grants")
+        }
+        (ErrorKind::IsADirectory, None) => format!("files: `{path}` is a directory"),
+        _ => format!("files: cannot {verb} `{path}`: {error}"),
+    }
 }
 
 /// The names in `path`, if its spelling is allowed.
@@ -67,60 +58,48 @@ fn names(path: &str) -> Outcome<Vec<&str>> {
     Err(format!("files: `{path}` {problem}"))
 }
 
-struct Open<T> {
-    path: String,
-    file: T,
-}
-
 pub(super) struct Files {
     tree: Box<dyn Tree>,
-    numbering: Numbering,
-    readers: Resources<Open<Box<dyn BufRead>>>,
-    writers: Resources<Open<Box<dyn Write>>>,
+    numbering: RefCell<Numbering>,
+    readers: RefCell<Resources<Rc<Reader>>>,
+    writers: RefCell<Resources<Rc<Writer>>>,
 }
 
 impl Files {
-    pub fn new(config: &Config) -> Files {
+    pub fn new(config: &Config) -> Rc<Files> {
         let root =
             || config.files_root.clone().unwrap_or_else(|| config.package_root.join("files"));
-        Files {
+        Rc::new(Files {
             tree: match config.fakes("files") {
                 true => Box::new(memory::Memory::default()),
                 false => Box::new(disk::Disk { root: root() }),
             },
-            numbering: Numbering::default(),
-            readers: Resources::new("files.Reader"),
-            writers: Resources::new("files.Writer"),
-        }
-    }
-
-    fn at<T>(
-        &self,
-        verb: &str,
-        path: &str,
-        action: impl FnOnce(&dyn Tree, &[&str]) -> Result<T, Trouble>,
-    ) -> Outcome<T> {
-        let names = names(path)?;
-        attempt(verb, path, || action(&*self.tree, &names))
-    }
-
-    pub fn read(&self, path: &str) -> Outcome<String> {
-        self.at("read", path, |tree, names| {
-            let mut file = tree.open(names)?.take(MAX_TEXT + 1);
-            let text = io::read_to_string(&mut file);
-            if file.limit() == 0 {
-                return Err(io::Error::other(format!("it has more than {MAX_TEXT} bytes")).into());
-            }
-            Ok(text?)
+            numbering: RefCell::default(),
+            readers: Resources::new("files.Reader").into(),
+            writers: Resources::new("files.Writer").into(),
         })
     }
 
-    pub fn write(&self, path: &str, contents: &str) -> Outcome<()> {
-        self.at("write", path, |tree, names| {
-            let mut file = tree.create(names)?;
-            file.write_all(contents.as_bytes())?;
-            Ok(file.flush()?)
-        })
+    fn reader(&self, path: String) -> Outcome<Reader> {
+        let file = self.tree.open(&names(&path)?).map_err(explain("read", &path))?;
+        Ok(Reader::new(path, file))
+    }
+
+    async fn writer(&self, path: String) -> Outcome<Writer> {
+        let names = names(&path)?;
+        let file =
+            when_ready(|| self.tree.create(&names)).await.map_err(explain("write", &path))?;
+        Ok(Writer::new(path, file))
+    }
+
+    pub async fn read(self: Rc<Self>, path: String) -> Outcome<String> {
+        self.reader(path)?.all().await
+    }
+
+    pub async fn write(self: Rc<Self>, path: String, contents: String) -> Outcome<()> {
+        let writer = self.writer(path).await?;
+        writer.write(&contents).await?;
+        writer.flush()
     }
 
     pub fn exists(&self, path: &str) -> bool {
@@ -128,70 +107,67 @@ impl Files {
     }
 
     pub fn list(&self, path: &str) -> Outcome<Vec<String>> {
-        let mut entries = self.at("read", path, |tree, names| tree.list(names))?;
+        let mut entries = self.tree.list(&names(path)?).map_err(explain("read", path))?;
         entries.sort_unstable();
         Ok(entries)
     }
 
     pub fn delete(&self, path: &str) -> Outcome<()> {
-        self.at("read", path, |tree, names| tree.delete(names))
+        self.tree.delete(&names(path)?).map_err(explain("delete", path))
     }
 
-    pub fn open(&mut self, path: String) -> Outcome<Handle> {
-        let file = self.at("read", &path, |tree, names| tree.open(names))?;
-        Ok(self.readers.add(&mut self.numbering, Open { path, file }))
+    pub fn open(&self, path: String) -> Outcome<Handle> {
+        let reader = self.reader(path)?.into();
+        Ok(self.readers.borrow_mut().add(&mut self.numbering.borrow_mut(), reader))
     }
 
-    pub fn create(&mut self, path: String) -> Outcome<Handle> {
-        let file = self.at("write", &path, |tree, names| tree.create(names))?;
-        Ok(self.writers.add(&mut self.numbering, Open { path, file }))
+    pub async fn create(self: Rc<Self>, path: String) -> Outcome<Handle> {
+        let writer = self.writer(path).await?.into();
+        Ok(self.writers.borrow_mut().add(&mut self.numbering.borrow_mut(), writer))
     }
 
-    pub fn read_line(&mut self, reader: Handle) -> Result<Outcome<Option<String>>, Fault> {
-        let Open { path, file } = self.readers.get(reader, "readLine")?;
-        Ok(next_line(path, file))
+    pub async fn read_line(
+        self: Rc<Self>,
+        reader: Handle,
+    ) -> Result<Outcome<Option<String>>, Fault> {
+        let reader = self.readers.borrow_mut().get(reader, "readLine")?.clone();
+        Ok(reader.next_line().await)
     }
 
-    pub fn close_reader(&mut self, reader: Handle) -> Result<Outcome<()>, Fault> {
-        self.readers.close(reader).map(|_| Ok(()))
+    pub fn close_reader(&self, reader: Handle) -> Result<Outcome<()>, Fault> {
+        self.readers.borrow_mut().close(reader).map(|_| Ok(()))
     }
 
-    pub fn append(
-        &mut self,
+    pub async fn append(
+        self: Rc<Self>,
         writer: Handle,
         method: &str,
-        text: &str,
+        text: String,
     ) -> Result<Outcome<()>, Fault> {
-        let Open { path, file } = self.writers.get(writer, method)?;
-        Ok(attempt("write", path, || Ok(file.write_all(text.as_bytes())?)))
+        let writer = self.writers.borrow_mut().get(writer, method)?.clone();
+        Ok(writer.write(&text).await)
     }
 
-    pub fn close_writer(&mut self, writer: Handle) -> Result<Outcome<()>, Fault> {
-        let Open { path, mut file } = self.writers.close(writer)?;
-        Ok(attempt("write", &path, || Ok(file.flush()?)))
+    pub fn close_writer(&self, writer: Handle) -> Result<Outcome<()>, Fault> {
+        Ok(self.writers.borrow_mut().close(writer)?.flush())
     }
 
-    /// Saves what it can of the files that the program has not closed.
-    pub fn flush(&mut self) {
-        for writer in self.writers.iter_mut() {
-            let _ = writer.file.flush();
+    /// Saves the files that the program has not closed. The error tells of all that failed.
+    pub fn save(&self) -> Outcome<()> {
+        let mut losses = Vec::new();
+        for (_, writer) in self.writers.borrow_mut().iter_mut() {
+            let loss = writer.flush().err();
+            writer.has_told_of_loss.set(loss.is_some());
+            losses.extend(loss);
         }
+        losses.sort();
+        if losses.is_empty() { Ok(()) } else { Err(losses.join("; ")) }
     }
 }
 
-fn next_line(path: &str, file: &mut dyn BufRead) -> Outcome<Option<String>> {
-    let mut line = Vec::new();
-    let mut file = file.take((MAX_LINE + "\r\n".len()) as u64);
-    if attempt("read", path, || Ok(file.read_until(b'\n', &mut line)?))? == 0 {
-        return Ok(None);
+impl Drop for Files {
+    fn drop(&mut self) {
+        let untold = self.writers.get_mut().iter_mut().filter(|(_, it)| !it.has_told_of_loss.get());
+        untold.filter_map(|(_, writer)| writer.flush().err()).for_each(report_loss);
     }
-    if line.pop_if(|byte| *byte == b'\n').is_some() {
-        line.pop_if(|byte| *byte == b'\r');
-    }
-    if line.len() > MAX_LINE {
-        return Err(format!(
-            "files: `{path}` has a line longer than the {MAX_LINE} bytes this host reads"
-        ));
-    }
-    String::from_utf8(line).map(Some).map_err(|_| format!("files: `{path}` is not UTF-8"))
 }

@@ -12,6 +12,7 @@ use crate::hosts::waits::Waits;
 use crate::hosts::worker::Worker;
 
 const PATIENCE: Duration = Duration::from_secs(30);
+const BAD_STATUS_LINE: [httparse::Error; 2] = [httparse::Error::Version, httparse::Error::Status];
 
 pub(super) fn fetch(waits: &mut Waits, url: String) -> Outcome<Reply> {
     let (peer, target) = split(&url)?;
@@ -46,17 +47,19 @@ pub(super) fn fetch(waits: &mut Waits, url: String) -> Outcome<Reply> {
 /// The `host:port` that `url` names, and all of it that follows the scheme.
 fn split(url: &str) -> Outcome<(String, String)> {
     let target = match url.split_once("://") {
-        Some(("http", target)) => target,
-        Some(("https", _)) => {
+        Some((scheme, target)) if scheme.eq_ignore_ascii_case("http") => target,
+        Some((scheme, _)) if scheme.eq_ignore_ascii_case("https") => {
             return Err(format!("http: `{url}` is https, which this host does not speak"));
         }
         Some((scheme, _)) => {
             return Err(format!("http: `{url}` uses the unknown scheme `{scheme}`"));
         }
-        None => return Err(not_a_url(url)),
+        None => return Err(format!("http: `{url}` is not an absolute URL")),
     };
     let authority = target.split(['/', '?', '#']).next().unwrap_or_default();
+    let authority = authority.rsplit('@').next().unwrap_or_default();
     let (host, port) = match authority.rsplit_once(':') {
+        Some((host, "")) => (host, "80"),
         Some((host, port)) if !port.ends_with(']') => (host, port),
         _ => (authority, "80"),
     };
@@ -72,9 +75,16 @@ fn split(url: &str) -> Outcome<(String, String)> {
 fn explain(error: Error, url: &str, peer: &str) -> String {
     use ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
     match error {
-        Error::Http(_) | Error::BadUri(_) => not_a_url(url),
-        Error::Protocol(_) => format!("http: {peer} sent no status line"),
-        Error::BodyExceedsLimit(_) | Error::LargeResponseHeader(..) => {
+        Error::Http(reason) => format!("http: `{url}` is not a valid URL: {reason}"),
+        Error::BadUri(reason) => format!("http: `{url}` is not a valid URL: {reason}"),
+        Error::Protocol(flaw) if BAD_STATUS_LINE.map(Into::into).contains(&flaw) => {
+            format!("http: {peer} sent no status line")
+        }
+        Error::Protocol(flaw) => format!("http: {peer} sent a malformed response: {flaw}"),
+        Error::LargeResponseHeader(_, limit) => {
+            format!("http: {peer} sent more than the {limit} bytes of headers this host reads")
+        }
+        Error::BodyExceedsLimit(_) => {
             format!("http: {peer} sent more than the {MAX_BODY} bytes this host reads")
         }
         Error::Io(error) => match error.kind() {
@@ -86,10 +96,6 @@ fn explain(error: Error, url: &str, peer: &str) -> String {
         }
         _ => incomplete(peer),
     }
-}
-
-fn not_a_url(url: &str) -> String {
-    format!("http: `{url}` is not an absolute URL")
 }
 
 fn incomplete(peer: &str) -> String {

@@ -1,10 +1,9 @@
 //! The `http` module. Routing and handlers are Cove; this moves requests and responses.
 
 mod client;
+mod connection;
+mod listener;
 mod server;
-mod wire;
-
-use std::net::TcpStream;
 
 use cove_vm::host::{Data, Reply, Ticket, WakeUp};
 use hashbrown::HashMap;
@@ -12,7 +11,7 @@ use hashbrown::HashMap;
 use super::data::{Fault, FromData, IntoData, Outcome, refusal};
 use super::resources::{Handle, Numbering, Resources};
 use super::waits::Waits;
-use server::{Arrival, Server};
+use server::{Arrival, Responder, Server};
 
 /// The most bytes of a body that either side reads.
 const MAX_BODY: u64 = 1 << 20;
@@ -42,8 +41,8 @@ pub(super) struct Http {
     fake: bool,
     numbering: Numbering,
     servers: Resources<Server>,
-    /// The clients whose requests are with a handler, by the ticket that delivered each.
-    unanswered: HashMap<Ticket, TcpStream>,
+    /// The clients whose requests are with a handler, by server and task.
+    unanswered: HashMap<(Handle, u64), Responder>,
     /// The waits that were cut short, and have yet to be told.
     released: Vec<Ticket>,
 }
@@ -66,9 +65,9 @@ impl Http {
         client::fetch(waits, url).unwrap_or_else(refusal)
     }
 
-    pub fn listen(&mut self, port: i64) -> Outcome<Handle> {
+    pub fn listen(&mut self, waits: &mut Waits, port: i64) -> Outcome<Handle> {
         let port = port.try_into().map_err(|_| format!("http: {port} is not a port number"))?;
-        let server = if self.fake { Ok(Server::fake(port)) } else { Server::bind(port) };
+        let server = if self.fake { Ok(Server::fake(port)) } else { Server::bind(waits, port) };
         let server =
             server.map_err(|error| format!("http: cannot listen on 127.0.0.1:{port}: {error}"))?;
         Ok(self.servers.add(&mut self.numbering, server))
@@ -78,38 +77,38 @@ impl Http {
         Ok(self.servers.get(server, "port")?.port.into())
     }
 
-    pub fn receive(&mut self, waits: &mut Waits, server: Handle) -> Result<Reply, Fault> {
-        let server = self.servers.get(server, "handle")?;
-        Ok(match server.wait(waits) {
-            Ok(Some(ticket)) => Reply::Later(ticket),
-            Ok(None) => Reply::Now(nothing()),
-            Err(error) => refusal(server.cannot_accept(&error)),
-        })
+    pub fn receive(
+        &mut self,
+        waits: &mut Waits,
+        server: Handle,
+        task: u64,
+    ) -> Result<Reply, Fault> {
+        // If a timeout cut this task's last handler short, that client must not wait for ever.
+        self.unanswered.remove(&(server, task));
+        let ticket = self.servers.get(server, "handle")?.wait(waits, task);
+        Ok(ticket.map_or(Reply::Now(nothing()), Reply::Later))
     }
 
-    pub fn reply(&mut self, waits: &mut Waits, connection: i64, response: &Response) {
-        if let Some(client) = self.unanswered.remove(&connection.cast_unsigned())
-            && let Some(worker) = wire::send(client, response)
-        {
-            waits.dismiss(worker);
+    pub fn reply(&mut self, server: Handle, task: u64, response: Response) {
+        if let Some(client) = self.unanswered.remove(&(server, task)) {
+            _ = client.send(response);
         }
     }
 
     pub fn close(&mut self, server: Handle) -> Result<Outcome<()>, Fault> {
-        self.released.extend(self.servers.close(server)?.waiting.drain(..));
+        self.released.extend(self.servers.close(server)?.release());
         Ok(Ok(()))
     }
 
     /// Ends every wait for a request.
     pub fn release_all(&mut self) {
-        self.released.extend(self.servers.iter_mut().flat_map(|server| server.waiting.drain(..)));
+        self.released.extend(self.servers.iter_mut().flat_map(|(_, server)| server.release()));
     }
 
     pub fn abandon(&mut self, ticket: Ticket) {
         self.released.retain(|released| *released != ticket);
-        self.unanswered.remove(&ticket);
-        for server in self.servers.iter_mut() {
-            server.waiting.retain(|waiting| *waiting != ticket);
+        for (_, server) in self.servers.iter_mut() {
+            server.waiting.retain(|(waiting, _)| *waiting != ticket);
         }
     }
 
@@ -117,20 +116,16 @@ impl Http {
     pub fn collect(&mut self, wake_ups: &mut Vec<WakeUp>) {
         let mut answers: Vec<_> =
             self.released.drain(..).map(|ticket| (ticket, nothing())).collect();
-        for server in self.servers.iter_mut() {
-            while let Some((ticket, arrival)) = server.next_arrival() {
+        for (handle, server) in self.servers.iter_mut() {
+            while let Some((ticket, task, arrival)) = server.next_arrival() {
                 let answer = match arrival {
-                    Arrival::Failed(error) => Err(server.cannot_accept(&error)),
-                    Arrival::Refused => Ok(Data::Case(1, Vec::new())),
-                    Arrival::Received(client, request) => {
-                        self.unanswered.insert(ticket, client);
-                        Ok(Data::Case(
-                            2,
-                            vec![Data::Int(ticket.cast_signed()), request.into_data()],
-                        ))
+                    Arrival::Refused => Data::Case(1, Vec::new()),
+                    Arrival::Received(request, client) => {
+                        self.unanswered.insert((handle, task), client);
+                        Data::Case(2, vec![request.into_data()])
                     }
                 };
-                answers.push((ticket, Data::result(answer)));
+                answers.push((ticket, answer));
             }
         }
         answers.sort_by_key(|(ticket, _)| *ticket);
@@ -138,7 +133,7 @@ impl Http {
     }
 }
 
-/// `Ok(Arrival.Nothing)`.
+/// `Arrival.Nothing`.
 fn nothing() -> Data {
-    Data::result(Ok(Data::Case(0, Vec::new())))
+    Data::Case(0, Vec::new())
 }

@@ -2,16 +2,18 @@
 //!
 //! Every file is in a temporary directory, and every socket is one that the test opened on loopback.
 
+mod endings;
+mod fetch;
+mod pipes;
+mod server;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{Shutdown, TcpListener, TcpStream};
 use std::os::unix::fs::symlink;
-use std::process::{Child, Stdio};
-use std::thread;
+use std::process::{Child, Command, Stdio};
 
-use support::{Project, command, finish};
+use support::{BINARY, Project, command, finish};
 
 /// A package whose run `main` is granted `modules`, and has this body and its arguments as `args`.
 fn package(modules: &[&str], body: &str) -> Project {
@@ -47,6 +49,16 @@ fn start(project: &Project) -> Child {
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
+/// `cove` with these words, after a shell has run `setup`.
+fn after(setup: &str, project: &Project, words: &str) -> Command {
+    support::restore_signals();
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &format!("{setup}\nexec \"$0\" {words}"), BINARY])
+        .current_dir(project.root());
+    shell
+}
+
 #[test]
 fn files_are_created_listed_and_deleted() {
     let project = printing(
@@ -58,7 +70,7 @@ fn files_are_created_listed_and_deleted() {
             r#"files.list("d")"#,
             r#"files.read("./d/é b/c")"#,
             r#"files.read("d")"#,
-            r#"files.delete("d").isError()"#,
+            r#"files.delete("none/x")"#,
             r#"files.delete("d/Z")"#,
             r#"[files.exists("d"), files.exists("d/Z")]"#,
         ],
@@ -70,7 +82,7 @@ fn files_are_created_listed_and_deleted() {
         "Ok([Z, é b])",
         "Ok(text)",
         "Err(files: cannot read `d`: Is a directory (os error 21))",
-        "true",
+        "Err(files: `none/x` does not exist)",
         "Ok(())",
         "[true, false]",
     ];
@@ -125,6 +137,28 @@ fn a_link_that_stays_inside_works_and_is_deleted_itself() {
     project.write("files/target", "here");
     symlink(project.root().join("files/target"), project.root().join("files/link")).unwrap();
     assert_prints(&project, "", &["Ok(here)", "Ok(())", "Ok([target])"]);
+}
+
+#[test]
+fn a_link_is_deleted_wherever_it_points() {
+    let calls = ["file", "folder", "dangling"].map(|name| format!("files.delete(\"{name}\")"));
+    let project = printing("files", &calls.each_ref().map(String::as_str));
+    project.write("outside/secret", "secret");
+    let (root, outside) = (project.root().join("files"), project.root().join("outside"));
+    fs::create_dir(&root).unwrap();
+    symlink(outside.join("secret"), root.join("file")).unwrap();
+    symlink("../outside", root.join("folder")).unwrap();
+    symlink("../nothing", root.join("dangling")).unwrap();
+    assert_prints(&project, "", &["Ok(())"; 3]);
+    assert!(support::entries(&root).is_empty() && outside.join("secret").exists());
+}
+
+#[test]
+fn a_failure_to_delete_says_so() {
+    let project = printing("files", &[r#"files.delete("d")"#]);
+    project.write("files/d/inner", "");
+    let output = project.cove("run main");
+    assert!(output.stdout.starts_with("Err(files: cannot delete `d`: "), "{output}");
 }
 
 #[test]
@@ -246,120 +280,4 @@ fn output_that_is_lost_fails_the_run() {
         assert_eq!(stderr.matches("cannot write to standard output").count(), 1, "{stderr}");
         assert_eq!(output.status.code(), Some(1));
     }
-}
-
-#[test]
-fn the_server_keeps_to_its_limits() {
-    let get = |line: usize, headers: String| {
-        format!("GET /?{} HTTP/1.1\r\n{headers}\r\n", "q".repeat(line - "GET /? HTTP/1.1".len()))
-    };
-    let headers = |count, length: usize| format!("a: {}\r\n", "v".repeat(length - 3)).repeat(count);
-    let post = |length| {
-        format!("POST / HTTP/1.1\r\ncontent-length: {length}\r\n\r\n{}", "b".repeat(length))
-    };
-    let exchanges = [
-        (get(8192, headers(1, 8192)), 200),
-        (get(8193, String::new()), 414),
-        (get(20, headers(1, 8193)), 431),
-        (get(20, headers(100, 10)), 200),
-        (get(20, headers(101, 10)), 431),
-        (get(20, headers(4, 8190)), 200),
-        (get(20, headers(4, 8191)), 431),
-        (post(1 << 20), 201),
-        (post((1 << 20) + 1), 413),
-        ("DELETE / HTTP/1.0\n\n".into(), 200),
-        ("POST / HTTP/1.1\r\nContent-Length: 5\r\n\r\nabc".into(), 400),
-        ("POST / HTTP/1.1\r\nContent-Length: -1\r\n\r\n".into(), 400),
-        ("POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n".into(), 501),
-        ("hello\r\n".into(), 400),
-    ];
-    let body = r#"
-        let server = http.listen(0)?
-        console.println("{server.port()}")
-        let read = fn(request: http.Request) { http.json(200, request.path) }
-        let echo = fn(request: http.Request) { http.json(201, Vector.filled(8, request.body)) }
-        let routes = [http.Route(http.Method.Get, "/", read), http.Route(http.Method.Post, "/", echo)]
-        for _request in 0..<COUNT { assert(server.handle(routes)?)? }"#;
-    let project =
-        package(&["console", "http"], &body.replace("COUNT", &exchanges.len().to_string()));
-    let mut child = start(&project);
-    let port = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-
-    for (index, (request, status)) in exchanges.iter().enumerate() {
-        let mut client = TcpStream::connect(format!("127.0.0.1:{port}")).unwrap();
-        client.write_all(request.as_bytes()).unwrap();
-        client.shutdown(Shutdown::Write).unwrap();
-        let mut response = String::new();
-        client.read_to_string(&mut response).unwrap();
-        let (head, body) = response.split_once("\r\n\r\n").unwrap();
-        assert!(head.starts_with(&format!("HTTP/1.1 {status} ")), "request {index}: {head}");
-        assert!(head.contains(&format!("Content-Length: {}\r\n", body.len())), "request {index}");
-    }
-    assert!(child.wait().unwrap().success());
-}
-
-#[test]
-fn fetch_takes_any_status_and_explains_bad_answers() {
-    let ok = |length| format!("HTTP/1.1 200 OK\r\n\r\n{}", "b".repeat(length));
-    let exchanges = [
-        ("HTTP/1.1 302 Found\r\nLocation: /next\r\nContent-Length: 2\r\n\r\nhi".into(), "302 2"),
-        (
-            "HTTP/1.1 500 Oops\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\n\r\n".into(),
-            "500 1",
-        ),
-        (ok(1 << 20), "200 1048576"),
-        (ok((1 << 20) + 1), "http: PEER sent more than the 1048576 bytes this host reads"),
-        ("HTTP/1.1 200 OK\r\n".into(), "http: PEER sent no complete response"),
-        ("greetings\r\n\r\n".into(), "http: PEER sent no status line"),
-    ];
-    let body = r#"
-        for url in args {
-          match http.fetch(url) {
-            Ok(response) => console.println("{response.status} {response.body.length()}")
-            Err(error) => console.println(error.message)
-          }
-        }"#;
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let peer = listener.local_addr().unwrap().to_string();
-    let expected = exchanges.each_ref().map(|(_, line)| line.replace("PEER", &peer));
-    thread::spawn(move || {
-        for (response, _) in exchanges {
-            let (mut client, _) = listener.accept().unwrap();
-            BufReader::new(&client).lines().find(|line| line.as_ref().unwrap().is_empty());
-            // The client hangs up on the answer that is too long.
-            let _ = client.write_all(response.as_bytes());
-        }
-    });
-    let urls = format!("http://{peer}/path ").repeat(expected.len());
-    let project = package(&["console", "http"], body);
-    assert_prints(&project, &urls, &expected.each_ref().map(String::as_str));
-}
-
-#[test]
-fn a_port_is_taken_until_its_server_closes() {
-    let body = r#"
-        let server = http.listen(0)?
-        let port = server.port()
-        let hidden = fn(text: String) { console.println(text.replace("{port}", "PORT").slice(0, 44)) }
-        hidden("{http.listen(port)}")
-        hidden("{clock.timeout(20ms) { http.fetch("http://127.0.0.1:{port}") }}")
-        server.close()?
-        hidden("{http.listen(port)}")"#;
-    let expected = [
-        "Err(http: cannot listen on 127.0.0.1:PORT: A",
-        "Err(clock: timed out after 20ms)",
-        "Ok(<http.Server#2>)",
-    ];
-    assert_prints(&package(&["clock", "console", "http"], body), "", &expected);
-}
-
-#[test]
-fn fetch_says_why_it_cannot_connect() {
-    // The near end of a connection holds its port, and does not listen on it.
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let holder = TcpStream::connect(listener.local_addr().unwrap()).unwrap();
-    let peer = holder.local_addr().unwrap();
-    let refusal = TcpStream::connect(peer).unwrap_err();
-    let project = printing("http", &[&format!("http.fetch(\"http://{peer}\")")]);
-    assert_prints(&project, "", &[&format!("Err(http: cannot connect to {peer}: {refusal})")]);
 }
