@@ -9,7 +9,7 @@ use support::editor::{Editor, frame};
 use support::{BINARY, Output, Project, finish};
 
 const CPU_SECONDS: u32 = 60;
-/// Of address space, in MiB. Under so little the heap settles for a quarter of its size.
+/// Of address space, in MiB. Under so little the heap settles for about a third of its size.
 const MODEST: Option<u32> = Some(3 << 10);
 /// Enough for the whole heap, or for all the stacks.
 const AMPLE: Option<u32> = Some(7 << 10);
@@ -209,6 +209,34 @@ fn heap() {
     let filled = |words| run(AMPLE, "", &format!("Vector.filled({words}, 0).length()"));
     assert_gives(filled(134_000_000), "134000000");
     assert_refused(filled(135_000_000), "no memory left");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn more_memory_never_makes_a_run_fail() {
+    let project = program("", "Vector.filled(500_000, 0).length()");
+    let commands = [("run", 448), ("debug", 704), ("monitor coverage", 704)];
+    for (limit, (command, least)) in
+        ["-v", "-d"].into_iter().flat_map(|it| commands.map(|c| (it, c)))
+    {
+        for size in (least..2048).step_by(200).chain((2048..9_000).step_by(1000)) {
+            let script = format!("ulimit {limit} {}; exec \"$0\" {command} main.cove", size << 10);
+            let mut shell = Command::new("sh");
+            shell.args(["-c", &script, BINARY]).current_dir(project.root());
+            let output = finish(&mut shell, "continue\n");
+            assert!(output.status == 0 && output.stdout.contains("500000"), "{script}\n{output}");
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn history_that_there_is_no_memory_for_is_said_to_be_gone() {
+    let body = "let big = Vector.filled(25_000_000, 0)\nvar n = 0\nn += 1\nn += big.length()\nn";
+    let input = "until 7\nset n = 5\nnext\nreverse-continue\ncontinue\n";
+    let output = capped(&program("", body), Some(2 << 10), "debug main.cove", input);
+    assert!(output.stdout.contains("earlier history was dropped"), "{output}");
+    assert!(output.stdout.contains("25000006"), "{output}");
 }
 
 #[test]

@@ -22,17 +22,17 @@ use clap::CommandFactory;
 use corosensei::stack::DefaultStack;
 use cove_lang::Program;
 use cove_stdlib::package::Error;
-use cove_vm::Runtime;
+use cove_vm::{Allocator, Runtime};
 
 use args::{Cli, Command};
 use terminal::{Status, err, out, renderer};
 
 /// Starting a session is mostly compiling the debugger, which makes many small allocations.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: Allocator = Allocator;
 
 /// The compiler recurses over trees as deep as the parser allows. Only what is used is paid for.
-const STACK_BYTES: usize = 512 << 20;
+const STACK_BYTES: usize = 128 << 20;
 
 fn main() {
     let stack = DefaultStack::new(STACK_BYTES).unwrap_or_else(|error| {

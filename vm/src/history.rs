@@ -11,6 +11,7 @@
 //! - When checkpoints are taken shows in nothing but how long a rewind takes.
 
 use crate::Machine;
+use crate::address_space::share_for_history;
 use crate::heap::Image;
 use crate::host::{Data, Effect, Host, Operation, Reply, WakeUp};
 use crate::machine::State;
@@ -192,9 +193,9 @@ impl History {
 }
 
 impl Machine {
-    /// Starts to keep history from here, in at most about `budget` bytes.
+    /// Starts to keep history from here, in at most about `budget` bytes, or what there is room for.
     pub fn record(&mut self, budget: usize) {
-        if self.history.budget.replace(budget).is_none() {
+        if self.history.budget.replace(share_for_history(budget)).is_none() {
             self.restart_history();
         }
     }
@@ -216,7 +217,8 @@ impl Machine {
 
     /// The moment that history starts at, and whether some before it has been dropped.
     pub fn history_start(&self) -> Option<(u64, bool)> {
-        self.history.checkpoints.first().map(|first| (first.moment, self.history.is_truncated))
+        let start = self.history.checkpoints.first().map_or(self.now(), |first| first.moment);
+        self.history.is_recording().then_some((start, self.history.is_truncated))
     }
 
     /// The furthest moment that the run has reached.
@@ -359,9 +361,14 @@ impl Machine {
         {}
         let mut image = history.spare.take().unwrap_or_default();
         let used = image.bytes();
-        if self.heap.save(&mut image).is_err() {
+        while self.heap.save(&mut image).is_err() {
+            if history.thin(moment) {
+                history.spare = None;
+                continue;
+            }
             // With no memory for it, there is no going back past a change.
             history.checkpoints.retain(|_| !is_pinned);
+            history.is_truncated |= history.checkpoints.is_empty();
             history.last_checkpoint = Some(began);
             return;
         }

@@ -6,6 +6,7 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("the heap and the dispatch loop take an address to be a 64-bit word");
 
+mod address_space;
 mod code;
 mod dispatch;
 mod fault;
@@ -22,6 +23,7 @@ pub mod probe;
 mod tasks;
 pub mod value;
 
+pub use address_space::Allocator;
 pub use fault::{Fault, FaultKind, Halt, Step};
 pub use heap::copy_words;
 pub use history::Refusal;

@@ -3,7 +3,7 @@
 //! It is precise. The machine hands it exactly the words that are references, and it needs no stack
 //! of its own, so the depth of a value does not matter.
 
-use super::{Array, Heap, Kind, LIVE_LIMIT_WORDS, Object, Vector};
+use super::{Array, Heap, Kind, Object, Vector};
 use crate::layouts::Layouts;
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
@@ -93,7 +93,7 @@ impl Heap {
         self.top = scanned as *mut u64;
         self.set_counts(counts);
         self.allow(self.words_in_use() + tracer.roots);
-        self.words_in_use() <= LIVE_LIMIT_WORDS.min(self.spaces[0].len() / 16)
+        self.words_in_use() <= self.live_limit_words()
     }
 
     /// The object that starts at `word`, which may be any number at all.

@@ -3,6 +3,7 @@
 //! It goes back to the address that it came from, so no reference in it has to change.
 
 use super::{Counts, Heap, reserve};
+use crate::address_space;
 use memmap2::MmapMut;
 
 #[derive(Default)]
@@ -29,8 +30,8 @@ impl Heap {
         let pages = match &mut image.pages {
             Some(pages) if pages.len() >= length => pages,
             too_few => {
-                image.touched = 0;
-                too_few.insert(reserve((2 * length).max(1 << 20))?)
+                (*too_few, image.touched) = (None, 0);
+                too_few.insert(reserve_sparingly((2 * length).max(1 << 20))?)
             }
         };
         pages[..length].copy_from_slice(&self.spaces[self.active][..length]);
@@ -48,4 +49,10 @@ impl Heap {
         self.due = self.top.wrapping_offset(image.allowance);
         self.set_counts(image.counts);
     }
+}
+
+/// A checkpoint can be done without, but the allocator aborts if it is left with nothing.
+fn reserve_sparingly(bytes: usize) -> std::io::Result<MmapMut> {
+    let _kept_free = address_space::reserve(address_space::LEAST_REST)?;
+    reserve(bytes)
 }

@@ -25,11 +25,12 @@ pub use object::{Array, Cell, Kind, Node, Object, copy_words};
 pub use text::Text;
 pub use vector::Vector;
 
+use crate::address_space;
 use crate::fault::Halt;
 use crate::value::Search;
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 
 /// The most that may survive a collection: 1 GiB.
 pub const LIVE_LIMIT_WORDS: usize = 1 << 27;
@@ -122,9 +123,14 @@ impl Heap {
         object
     }
 
+    /// Less than [`LIVE_LIMIT_WORDS`] where address space is scarce.
+    fn live_limit_words(&self) -> usize {
+        self.spaces[0].len() / 16
+    }
+
     /// Refuses at once what could never fit, before a primitive builds it outside the heap.
     pub fn check_room(&self, bytes: usize) -> Result<(), Halt> {
-        if bytes / 8 > LIVE_LIMIT_WORDS { Err(Halt::out_of_memory()) } else { Ok(()) }
+        if bytes / 8 > self.live_limit_words() { Err(Halt::out_of_memory()) } else { Ok(()) }
     }
 
     /// A `dyn` or an `Any`.
@@ -283,9 +289,8 @@ impl Heap {
     }
 }
 
-/// Address space only: pages cost nothing until they are touched.
 fn reserve(bytes: usize) -> std::io::Result<MmapMut> {
-    let space = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+    let space = address_space::reserve(bytes)?;
     // A large heap fills several times faster on huge pages; a small one should not pay to clear one.
     #[cfg(target_os = "linux")]
     if let Some(rest) = bytes.checked_sub(2 << 20) {
@@ -296,11 +301,6 @@ fn reserve(bytes: usize) -> std::io::Result<MmapMut> {
 
 /// Settles for less under `ulimit -v`.
 fn reserve_spaces() -> std::io::Result<[MmapMut; 2]> {
-    let mut bytes = 2 * LIVE_LIMIT_WORDS * 8;
-    loop {
-        match reserve(bytes).and_then(|first| Ok([first, reserve(bytes)?])) {
-            Err(_) if bytes > 16 << 20 => bytes /= 4,
-            spaces => return spaces,
-        }
-    }
+    let bytes = address_space::share_for_heap(4 * LIVE_LIMIT_WORDS * 8) / 2;
+    Ok([reserve(bytes)?, reserve(bytes)?])
 }

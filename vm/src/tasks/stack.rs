@@ -94,7 +94,10 @@ impl Task {
             )));
         }
         if words > self.stack.len() {
-            self.stack.words.resize(words.max(2 * self.stack.len()).min(STACK_LIMIT_WORDS), 0);
+            let length = words.max(2 * self.stack.len()).min(STACK_LIMIT_WORDS);
+            let more = length - self.stack.len();
+            self.stack.words.try_reserve_exact(more).map_err(|_| Halt::out_of_memory())?;
+            self.stack.words.resize(length, 0);
         }
         Ok(())
     }
