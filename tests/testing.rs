@@ -41,6 +41,7 @@ fn a_failing_input_is_shrunk() {
         ("n: Int", "n < 1000", "(n: 1000)"),
         ("n: Int", "n > -7", "(n: -7)"),
         ("s: String, b: Bool", "!b || s.length() < 3", "(s: \"aaa\", b: true)"),
+        ("s: String", "!s.contains(\"'\")", "(s: \"'\")"),
         ("s: String", "!s.contains(\"\\n\")", "(s: \"\\n\")"),
         (
             "rows: Array<Array<Int>>",
@@ -57,6 +58,36 @@ fn a_failing_input_is_shrunk() {
             "{output}"
         );
     }
+}
+
+#[test]
+fn each_false_law_is_refuted_under_most_seeds() {
+    const SEEDS: usize = 10;
+    let run = |seed: usize| {
+        cove(&repository("tests/laws"), &["test", "false.cove", "--seed", &seed.to_string()])
+    };
+    let verdicts: String = (1..=SEEDS).map(|seed| run(seed).stdout).collect();
+    assert_eq!(verdicts.matches("ran 20 test(s)").count(), SEEDS);
+    for passed in verdicts.lines().filter(|line| line.starts_with("ok")) {
+        assert!(verdicts.matches(passed).count() < SEEDS / 2, "{passed}");
+    }
+}
+
+#[test]
+fn constants_are_found_however_far_from_the_test() {
+    let project = Project::new(&[
+        ("cove.toml", ""),
+        ("lib/lib.cove", "/// Magic.\nexport fn isMagic(s: String) -> Bool { s == \"xyzzy\" }"),
+        (
+            "app/app.cove",
+            "use lib
+            test fn text(s: String) -> Result<Unit, Error> { assert(!lib.isMagic(s)) }
+            fn far(n: Int) -> Bool { [n].filter(fn(it) { it == -918_273_645 }).isEmpty() }
+            test fn number(n: Int) -> Result<Unit, Error> { assert(far(n)) }",
+        ),
+    ]);
+    let errors = project.cove("test").stderr;
+    assert!(errors.contains("(s: \"xyzzy\")") && errors.contains("(n: -918273645)"), "{errors}");
 }
 
 /// A package whose tests have the real console.

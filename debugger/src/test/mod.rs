@@ -62,9 +62,8 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     if let Some(coverage) = suite.coverage.take() {
         let output =
             args.output.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
-        let Some(&any) = suite.tests.first() else {
-            return Err(Error::Message("there are no tests to measure the coverage of".into()));
-        };
+        let nothing = || Error::Message("there is no code to report the coverage of".into());
+        let any = suite.any_function.ok_or_else(nothing)?;
         let watched =
             coverage.report(suite.plan(any).start(runtime)?, &output, report.console())?;
         complain(&watched);

@@ -28,6 +28,8 @@ pub struct Suite {
     pub package: Package,
     /// By module, then by name.
     pub tests: Vec<FunctionId>,
+    /// Any function of the package, which stands for it in a report of coverage.
+    pub any_function: Option<FunctionId>,
     /// If set, it watches every run.
     pub coverage: Option<Coverage>,
     graph: CallGraph,
@@ -74,8 +76,21 @@ impl Suite {
         if let Some(&only) = files.find(|&&id| program.sources[id].path == file) {
             tests.retain(|&test| program.defs.functions[test].span.source == only);
         }
+        let mut functions =
+            program.modules(checked.id).into_iter().flat_map(|it| program.functions(it));
+        let any_function = functions.find(|&it| program.defs.functions[it].generics.is_empty());
         let (runtime, graph) = (runtime.clone(), CallGraph::default());
-        Ok(Suite { runtime, package, tests, coverage: None, graph, options, seed, spawned: false })
+        Ok(Suite {
+            runtime,
+            package,
+            tests,
+            any_function,
+            coverage: None,
+            graph,
+            options,
+            seed,
+            spawned: false,
+        })
     }
 
     /// `module.name`.
@@ -126,12 +141,9 @@ impl Suite {
     }
 
     fn run_cases(&mut self, plan: &Plan) -> Result<Verdict, Error> {
-        let kinds = inputs::kinds(&self.runtime.program.borrow(), plan.entry);
-        let cases = (!kinds.is_empty()).then(|| self.package.manifest.test.cases.get());
-        let mut generator = Generator::new(self.seed(plan.entry));
-        let count = cases.unwrap_or(1);
-        for case in 0..count {
-            let plan = Plan { arguments: generator.input(&kinds, case, count), ..plan.clone() };
+        let (cases, mut generator) = (self.cases(plan.entry), self.generator(plan.entry));
+        for case in 0..cases.unwrap_or(1) {
+            let plan = Plan { arguments: generator.input(case), ..plan.clone() };
             match self.run_once(plan)? {
                 Verdict::Passed { .. } => {}
                 Verdict::Failed(failure) => return self.shrink(failure),
@@ -139,6 +151,17 @@ impl Suite {
             }
         }
         Ok(Verdict::Passed { cases })
+    }
+
+    /// How many inputs it is tried on, if it is a property.
+    fn cases(&self, test: FunctionId) -> Option<u32> {
+        let is_property = !self.runtime.program.borrow().defs.functions[test].params.is_empty();
+        is_property.then(|| self.package.manifest.test.cases.get())
+    }
+
+    fn generator(&mut self, test: FunctionId) -> Generator {
+        let (constants, cases) = (self.reach(test).constants, self.cases(test).unwrap_or(1));
+        Generator::new(&self.runtime.program.borrow(), test, &constants, self.seed(test), cases)
     }
 
     /// Moves to a simpler input that also fails, for as long as there is one.
@@ -185,14 +208,12 @@ impl Suite {
     pub fn plan_to_debug(&mut self, name: &str) -> Result<Plan, Error> {
         let test = self.test_called(name)?;
         let plan = self.plan(test);
-        let kinds = inputs::kinds(&self.runtime.program.borrow(), test);
-        if !kinds.is_empty()
+        if self.cases(test).is_some()
             && let Verdict::Failed(failure) = self.run_cases(&plan)?
         {
             return Ok(failure.plan);
         }
-        let cases = self.package.manifest.test.cases.get();
-        Ok(Plan { arguments: Generator::new(self.seed(test)).input(&kinds, 0, cases), ..plan })
+        Ok(Plan { arguments: self.generator(test).input(0), ..plan })
     }
 
     fn test_called(&self, name: &str) -> Result<FunctionId, Error> {
