@@ -4,11 +4,14 @@ mod support;
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
 use cove_lang::event::Event;
 use insta::assert_snapshot;
 use serde_json::Value as Json;
+use signal_hook::consts::SIGINT;
 use support::{Project, command, cove, finish, repository};
 
 const IMPORTS: &str =
@@ -177,7 +180,7 @@ fn interrupt(project: &Project, monitor: &str) -> String {
     let kill = format!("kill -INT {0} && kill -INT {0} || true", child.id());
     assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     stderr.read_to_string(&mut rest).unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(130), "{rest}");
+    assert_eq!(child.wait().unwrap().signal(), Some(SIGINT), "{rest}");
     rest
 }
 
@@ -241,13 +244,70 @@ fn lcov_is_the_same_optimised_or_not_and_genhtml_reads_it() {
     let lcov = read(&project, "lcov.info");
     assert_eq!(lcov, read(&project, "plain.info"));
     assert_snapshot!(lcov.split_once("main.cove\n").unwrap().1.replace('\n', " "));
+    assert_genhtml_accepts(&project.root().join("lcov.info"));
+}
+
+/// Checks what genhtml 2 insists on, and asks genhtml too if it is installed.
+fn assert_genhtml_accepts(path: &Path) {
+    for record in fs::read_to_string(path).unwrap().split("end_of_record") {
+        let rows = |kind| record.lines().filter_map(move |line| line.strip_prefix(kind));
+        let hits = |kind, line: &str| {
+            let on_line = rows(kind).filter(|row| row.split(',').next() == Some(line));
+            on_line.map(|row| row.ends_with(",1")).max()
+        };
+        for line in rows("FN:").chain(rows("BRDA:")).filter_map(|row| row.split(',').next()) {
+            let (is_hit, has_branched) = (hits("DA:", line), hits("BRDA:", line));
+            assert!(is_hit.is_some() && has_branched.or(is_hit) == is_hit, "{line}\n{record}");
+        }
+    }
     if Command::new("genhtml").arg("--version").output().is_ok() {
         let mut genhtml = Command::new("genhtml");
-        genhtml.current_dir(project.root()).args(["--branch-coverage", "-o", "html", "lcov.info"]);
+        genhtml.args(["--branch-coverage", "-o"]).arg(path.with_extension("html")).arg(path);
         let output = finish(&mut genhtml, "");
-        assert_eq!((&*output.stderr, output.status), ("", 0));
-        assert!(output.stdout.contains("(9 of 12 lines)"), "{output}");
+        assert_eq!(output.status, 0, "{output}");
     }
+}
+
+#[test]
+fn a_line_is_covered_only_if_all_its_statements_ran() {
+    let project = Project::file(
+        "fn sign(n: Int) -> Int { if n < 0 { return -1 }
+           1 }
+         fn half(n: Int) -> Int { if n < 0 { 0 } else { n / 2 } }
+         fn main() {
+           let _none = Vector.of<Int>().freeze().map(fn(n) { n + 1 })
+           let _arm = match sign(1) { 1 => half(2), _ => 0 }
+           let _all = if half(4) > 0 {
+             1
+           } else if half(6) > 0 {
+             2
+           } else { 3 }
+           if 1 / half(0) > 0 {
+             return
+           }
+         }",
+    );
+    project.cove("monitor coverage main.cove --output lcov.info");
+    let lcov = read(&project, "lcov.info");
+    let covered = lcov.lines().filter_map(|line| line.strip_prefix("DA:")?.strip_suffix(",1"));
+    assert_eq!(covered.collect::<Vec<_>>(), ["2", "4", "7", "8"], "{lcov}");
+    assert_genhtml_accepts(&project.root().join("lcov.info"));
+}
+
+#[test]
+fn genhtml_accepts_the_coverage_of_each_example() {
+    let scratch = Project::new(&[]);
+    for example in support::programs(&repository("examples")) {
+        let path = scratch.root().join(example.file_name().unwrap()).with_extension("info");
+        cove(&example, &["test", "--coverage", "--output", path.to_str().unwrap()]);
+        assert_genhtml_accepts(&path);
+    }
+}
+
+#[test]
+fn a_package_without_tests_has_no_coverage() {
+    let output = Project::file(RECURSIVE).cove("test main.cove --coverage");
+    assert!(output.status == 0 && output.stderr.contains(" 0/4 "), "{output}");
 }
 
 const RECURSIVE: &str = "
@@ -300,11 +360,26 @@ fn the_lines_of_a_deep_trace_stay_short() {
 }
 
 #[test]
+fn each_closure_has_its_own_name_in_a_profile() {
+    let project = Project::file(
+        "fn main() {\nlet _a = [1].map(fn(n) { n + 1 }).map(fn(n) { n * 2 })\n\
+         fn only(n: Int) -> Int { n - 1 }\nlet _b = only(1)\n}",
+    );
+    project.cove("monitor profile main.cove --output stacks --no-optimise");
+    for report in [read(&project, "stacks"), project.cove("run main.cove --profile").stderr] {
+        let words: Vec<_> = report.split([' ', ';', '\n']).collect();
+        for name in ["main.main.<closure>@2:18", "main.main.<closure>@2:39", "main.main.only"] {
+            assert!(words.contains(&name), "{name}\n{report}");
+        }
+    }
+}
+
+#[test]
 fn a_flame_graph_keeps_names_as_text() {
     let project = Project::file("fn main() { let _all = [1, 2].map(fn(n) { n * n }) }");
     assert_eq!(project.cove("monitor profile main.cove --output flame.svg").stderr, "");
     let picture = read(&project, "flame.svg");
-    assert!(picture.contains("<title>main.main.&lt;closure&gt; ("), "{picture}");
+    assert!(picture.contains("<title>main.main.&lt;closure&gt;@1:35 ("), "{picture}");
     assert!(!picture.contains("<closure>"));
 }
 

@@ -1,10 +1,11 @@
-//! What monitors need for their reports: all the ways that a function could go, and flame graphs.
+//! What monitors need for their reports: the ways that a function could go, its label, and flame graphs.
 
 use super::sources::{SpanWords, function_of};
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
 use cove_lang::event::Event;
 use cove_lang::hir::{ExprKind, Part};
+use cove_lang::ir::RoutineId;
 use cove_lang::source::Span;
 use cove_vm::primitives;
 use inferno::flamegraph;
@@ -20,6 +21,10 @@ primitives! { REPORTS, call;
         let way = |(span, event, answer): Way| (event as u64, SpanWords::from(program.current_span(span)), answer);
         choices.into_iter().map(|ways| ways.into_iter().map(way).collect::<Vec<_>>()).collect::<Vec<_>>()
     }
+    "std.report.functionLabel"(routine: u64) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        routine.try_into().ok().and_then(|id| label(program, RoutineId(id))).unwrap_or_default()
+    }
     "std.report.flameGraph"(stacks: &str, title: &str, unit: &str) {
         let mut options = flamegraph::Options::default();
         (options.title, options.count_name) = (title.into(), unit.into());
@@ -29,6 +34,21 @@ primitives! { REPORTS, call;
         let drawn = flamegraph::from_lines(&mut options, stacks.lines(), &mut picture);
         drawn.map(|()| String::from_utf8_lossy(&picture).into_owned()).map_err(|error| error.to_string())
     }
+}
+
+fn label(program: &mut Program, routine: RoutineId) -> Option<String> {
+    let routine = program.lowered.routines.get(routine)?;
+    let (name, function) = (routine.name.to_string(), routine.function);
+    let Some((version, id)) = routine.lambda else { return Some(name) };
+    let body = program.body(function, version).ok()?;
+    let lambda = &body.lambdas[id];
+    let namesakes = body.lambdas.iter().filter(|(_, other)| other.name == lambda.name).count();
+    if lambda.name.is_some() && namesakes == 1 {
+        return Some(name);
+    }
+    let Span { source, start, .. } = program.current_span(lambda.span);
+    let source = &program.sources[source];
+    Some(format!("{name}@{}:{}", source.line(start), source.column(start)))
 }
 
 /// The span and the kind of an event, and for a `Branch` its answer.
