@@ -129,6 +129,31 @@ fn a_target_that_names_nothing_says_what_is_missing() {
 }
 
 #[test]
+fn a_file_with_another_ending_is_told_so() {
+    let project = Project::new(&[("X.COVE", "fn main() {}"), ("x.txt", "fn main() {}")]);
+    for line in
+        ["run X.COVE", "check X.COVE", "test X.COVE", "debug X.COVE", "run x.txt", "check x.txt"]
+    {
+        assert_refused(&project, line, "the name must end in `.cove`, in lower case");
+    }
+    project.write("cove.toml", "");
+    assert_refused(&project, "run X.COVE", "`X.COVE` is not a source file");
+    assert_refused(&project, "check X.COVE", "`X.COVE` is not a source file");
+}
+
+#[test]
+fn warnings_follow_the_errors_and_a_run_shows_none_without_them() {
+    let project = package(GRANTED);
+    project.write("app/more.cove", "export fn undocumented() {}");
+    assert_eq!(project.cove("run app").stderr, "");
+    project.write("app/wrong.cove", "fn wrong() -> Int { true }");
+    for line in ["run app", "check", "test"] {
+        assert_refused(&project, line, "\nwarning[");
+        assert!(project.cove(line).stderr.ends_with("\n1 error(s)\n"));
+    }
+}
+
+#[test]
 fn policies_are_checked_and_tested_but_not_run() {
     let project = package(GRANTED);
     let policy = "test fn same() -> Result<Unit, Error> { Ok(()) }";

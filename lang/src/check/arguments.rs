@@ -84,6 +84,10 @@ impl Checker<'_> {
         site: Site<'s>,
     ) -> Option<Vec<Vec<Given<'s>>>> {
         let list = &parameters.list;
+        // A variadic that is not last has had its error, and no call can tell where it ends.
+        if list.iter().rev().skip(1).any(|param| param.variadic) {
+            return None;
+        }
         let mut given = vec![Vec::new(); list.len()];
         let mut next = 0;
         let mut place = || {

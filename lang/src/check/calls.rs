@@ -310,8 +310,12 @@ impl Checker<'_> {
         };
         let message = format!("`{}` is {reason}", def.name);
         self.excuse(ty);
+        let is_struct =
+            !is_builtin && matches!(self.program.defs.types[id].shape, TypeShape::Struct(_));
         let failed = self.error(code, site.call.callee.span, message);
-        self.vague_call(failed, site)
+        let failed = self.vague_call(failed, site);
+        // What was meant is plain, so the uses of the value can still be checked.
+        if is_struct { Expr { ty, ..failed } } else { failed }
     }
 
     /// `assert` or `assertEqual`: a call of `name` that also passes the first argument's text.

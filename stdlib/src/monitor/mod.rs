@@ -117,11 +117,14 @@ impl Context {
         }
     }
 
-    /// As the message of an `Err`.
+    /// As the message of an `Err`, which has no warnings.
     fn explain(&self, program: &Program, error: &Error) -> String {
         match error {
             Error::Message(message) => message.clone(),
-            Error::Diagnostics(_) => error.render(self.renderer(program)).trim_end().into(),
+            Error::Diagnostics(all) => {
+                let errors = all.iter().filter(|one| one.is_error()).cloned().collect();
+                Error::Diagnostics(errors).render(self.renderer(program)).trim_end().into()
+            }
         }
     }
 }

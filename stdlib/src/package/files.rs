@@ -86,6 +86,14 @@ pub fn is_source(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "cove")
 }
 
+/// For a file that was given as a program, and is not a source.
+pub fn misnamed(path: &Path) -> Error {
+    let name = path.file_name().unwrap_or_default().display();
+    Error::Message(format!(
+        "`{name}` is not a source file: the name must end in `.cove`, in lower case"
+    ))
+}
+
 fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }

@@ -38,13 +38,13 @@ impl From<Diagnostic> for Error {
 }
 
 impl Error {
-    /// As the command line shows it. Warnings wait until the errors are mended.
+    /// As the command line shows it: the errors, and then any warnings and notes.
     pub fn render(&self, renderer: Renderer) -> String {
         match self {
             Error::Message(message) => format!("error: {}\n", printable(message)),
             Error::Diagnostics(all) => {
-                let errors: Vec<_> = all.iter().filter(|one| one.is_error()).cloned().collect();
-                format!("{}{} error(s)\n", renderer.diagnostics(&errors), errors.len())
+                let errors = all.iter().filter(|one| one.is_error()).count();
+                format!("{}{errors} error(s)\n", renderer.diagnostics(all))
             }
         }
     }
@@ -90,7 +90,13 @@ impl Package {
         if files::is_source(&path) && !path.is_dir() {
             return Package::of_file(program, &path, Policies::Included);
         }
+        if path.extension().is_some_and(|end| end.eq_ignore_ascii_case("cove")) && path.is_file() {
+            return Err(files::misnamed(&path));
+        }
         Package::around(program, &path)?.ok_or_else(|| {
+            if path.is_file() {
+                return files::misnamed(&path);
+            }
             let path = path.display();
             Error::Message(format!("no `{MANIFEST}` found in `{path}` or any parent directory"))
         })

@@ -23,9 +23,15 @@ impl Target {
     /// `target` is a run of the package around `directory`, or the path of a `.cove` file from it.
     pub fn resolve(program: &mut Program, directory: &Path, target: &str) -> Result<Target, Error> {
         if !files::is_source(Path::new(target)) {
-            let package = Package::open(program, directory)?;
-            let run = package.run(target)?.clone();
-            return Ok(Target { package, run });
+            let package = Package::open(program, directory);
+            let run = package.and_then(|package| Ok((package.run(target)?.clone(), package)));
+            return match run {
+                Ok((run, package)) => Ok(Target { package, run }),
+                Err(Error::Message(_)) if directory.join(target).is_file() => {
+                    Err(files::misnamed(Path::new(target)))
+                }
+                Err(error) => Err(error),
+            };
         }
         let file = super::absolute(&directory.join(target))?;
         let package = Package::of_file(program, &file, Policies::Excluded)?;

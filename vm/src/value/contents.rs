@@ -72,13 +72,13 @@ impl Rule {
         self.offence(layouts, value).map_or(Ok(()), |offence| Err(Halt::fault(word(offence))))
     }
 
-    /// The first part of `value` that breaks the rule, in words: "a `Float` inside `size.width`".
+    /// The first part of `value` that breaks the rule, in words: "a `Float` inside `[2].width`".
     fn offence<'a>(self, layouts: &'a Layouts, mut value: Value<'a>) -> Option<String> {
         let mut path: Vec<Parts> = Vec::new();
         loop {
             if self.suspects(layouts, value.layout) {
                 if self.forbids(value.layout) {
-                    return Some(describe(value.layout, &path));
+                    return Some(describe(self, value.layout, &path));
                 }
                 path.push(Parts::of(layouts, value));
             }
@@ -123,19 +123,29 @@ impl Rule {
     }
 }
 
-fn describe(culprit: &Layout, mut path: &[Parts]) -> String {
+fn describe(rule: Rule, culprit: &Layout, mut path: &[Parts]) -> String {
     let name = match culprit.shape {
         Shape::Function => &culprit.name,
+        Shape::Scope if matches!(rule, Rule::Key) => "TaskScope",
         // Users know these bytes only as the struct around them.
         Shape::Bytes => {
             path.split_off_last().map_or(&culprit.name, |parts| &parts.whole().layout.name)
         }
-        _ => culprit.name.split('<').next().unwrap_or_default(),
+        _ => bare_name(culprit),
     };
-    match path.iter().map(step).collect::<String>().trim_start_matches('.') {
+    // A path into a key starts with the name of the struct or the enum that the key is.
+    let root = path.first().map(|parts| parts.whole().layout).filter(|root| {
+        matches!((rule, &root.shape), (Rule::Key, Shape::Struct(_) | Shape::Enum(_)))
+    });
+    let steps: String = path.iter().map(step).collect();
+    match format!("{}{steps}", root.map_or("", bare_name)).trim_start_matches('.') {
         "" => format!("a `{name}`"),
         path => format!("a `{name}` inside `{path}`"),
     }
+}
+
+fn bare_name(layout: &Layout) -> &str {
+    layout.name.split('<').next().unwrap_or_default()
 }
 
 /// How the part that was taken last is reached from the whole.
