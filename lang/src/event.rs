@@ -48,7 +48,7 @@ events! {
         Binding "A `let`, `var`, `for` or pattern has bound a variable. The value is the variable.";
         Assignment "The variable `name()`, or a field of it, has been written. The value is that place.";
         ErrMade "An `Err` has been made, in Cove or by the builtin or host operation `name()`. The value is what it holds.";
-        ErrPropagated "A `?` is about to return an `Err`. The value is what it holds.";
+        ErrPropagated "A `?`, or a `scope` whose child has failed, is about to return an `Err`. The value is what it holds.";
         Fault "The task has faulted, and nothing is unwound yet.";
     }
     structures {
@@ -106,6 +106,7 @@ events! {
         Wait "This task has begun to wait.";
         Cancel "This task has asked the task numbered `amount()` to stop.";
         TaskEnd "This task has ended. The value is its result, if it has one.";
+        Await "This task has awaited the task numbered `amount()`, or 0 for an `async` call. The value is that task.";
         Lock "A `Shared` has been locked. The value is the cell.";
         Unlock "A `Shared` has been given back, even by unwinding. The value is the cell.";
     }

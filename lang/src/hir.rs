@@ -23,6 +23,9 @@ crate::ids! {
 /// How the message starts in the [`ExprKind::Fault`] that stands for a use of an unknown host module.
 pub const UNKNOWN_HOST: &str = "there is no host module";
 
+/// The case of a `Result` that is a failure.
+pub const ERR: u32 = 1;
+
 pub struct Body {
     pub locals: Table<LocalId, Local>,
     pub lambdas: Table<LambdaId, Lambda>,

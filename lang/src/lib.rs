@@ -10,6 +10,7 @@ pub mod defs;
 pub mod diagnostic;
 mod edit;
 pub mod event;
+pub mod flow;
 pub mod hir;
 pub mod id;
 pub mod ir;

@@ -5,7 +5,7 @@ use crate::hir::{Callee, Expr, ExprKind, LambdaId, Part};
 use crate::ir::{Routine, RoutineId, Visibility};
 use crate::naming::angled;
 use crate::resolve::{Item, Qualifier};
-use crate::source::Span;
+use crate::source::{SourceId, Span};
 use crate::types::{Builtin, Type, TypeKind};
 use crate::{Name, Program};
 
@@ -179,6 +179,44 @@ impl Program {
                     .try_fold(owner, |owner, name| self.named_in(module, owner, name))
             })
         })?;
+        self.description(module, named)
+    }
+
+    /// The sources in which a module now declares anything.
+    pub fn sources_of(&self, module: ModuleId) -> impl Iterator<Item = SourceId> {
+        let functions = self.functions(module).into_iter().map(|id| self.defs.functions[id].span);
+        let items = self.names.scopes[module].declared.values().map(|it| it.span);
+        functions.chain(items).map(|span| span.source)
+    }
+
+    /// All that a module declares, with its methods, fields and cases, by full name. A field or a case
+    /// has the span and the description of its type.
+    pub fn declarations(&self, module: ModuleId) -> Vec<(String, Span, Description)> {
+        let mut all = Vec::new();
+        for (name, declared) in &self.names.scopes[module].declared {
+            let name = format!("{}.{name}", self.defs.modules[module].name);
+            if let Item::Type(id) = declared.item {
+                let shape = &self.defs.types[id].shape;
+                let fields = shape.fields().iter().map(|it| &it.name);
+                let members = fields.chain(shape.cases().iter().map(|it| &it.name));
+                all.extend(
+                    members.map(|it| (format!("{name}.{it}"), declared.span, declared.item)),
+                );
+            }
+            if !matches!(declared.item, Item::Function(_)) {
+                all.push((name, declared.span, declared.item));
+            }
+        }
+        let function =
+            |id| (self.function_name(id), self.defs.functions[id].span, Item::Function(id));
+        all.extend(self.functions(module).into_iter().map(function));
+        all.sort_by(|a, b| (a.1, &a.0).cmp(&(b.1, &b.0)));
+        let describe =
+            |(name, span, item)| Some((name, span, self.description(module, Named::Item(item))?));
+        all.into_iter().filter_map(describe).collect()
+    }
+
+    fn description(&self, module: ModuleId, named: Named) -> Option<Description> {
         let (declaration, doc) = match named {
             Named::Module(id) => {
                 let mut names: Vec<_> = self.exported_names(id).map(|name| &**name).collect();

@@ -200,3 +200,30 @@ fn main() {
     assert!(Duration::from_millis(millis.parse().unwrap()) <= running, "{transcript}");
     assert!(survived == "true" || running >= LIMIT, "{transcript}");
 }
+
+#[test]
+fn piped_lines_may_end_in_any_way() {
+    let session = |end: &str| {
+        let input = ["next", "", "fn two() -> Int {", "2", "}", "print two()", ""].join(end);
+        Project::file(PARSER).cove_with_input("debug main.cove", &input).stdout
+    };
+    assert!(session("\n").contains("two() = 2"));
+    assert_eq!([session("\r"), session("\r\n")], [session("\n"), session("\n")]);
+}
+
+#[test]
+fn a_function_that_is_no_command_says_why() {
+    let misfits = "use std.debug.Session
+export fn fine(var session: Session) { helper(session) }
+export fn helper(session: Session) { session.say(\"helping\") }
+export fn scaled(var session: Session, by: Float) { session.say(\"{by}\") }
+export fn bumped(var session: Session, var n: Int) { session.say(\"{n}\") }
+export fn listed(var session: Session, all: Int...) { session.say(\"{all}\") }
+export fn general<T>(var session: Session) { session.say(\"\") }";
+    let slips = "use std.debug.Session
+export fn plain(session: Session) { session.say(\"\") }
+fn hidden(var session: Session) { session.say(\"\") }";
+    let files = [("main.cove", PARSER), ("misfits.cove", misfits), ("slips.cove", slips)];
+    let input = "load misfits.cove\nload slips.cove";
+    assert_snapshot!(steady(Project::new(&files).cove_with_input("debug main.cove", input)));
+}

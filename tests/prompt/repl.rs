@@ -279,3 +279,26 @@ fn an_entry_can_index_and_a_closure_hides_no_variable_of_the_session() {
     assert!(transcript.contains("a[1]\n8: Int\n"), "{transcript}");
     assert!(transcript.contains("a.length()\n2: Int\n"), "{transcript}");
 }
+
+#[test]
+fn an_entry_that_starts_with_a_dot_goes_on_from_the_last_value() {
+    assert_snapshot!(session(
+        r#"
+.length()
+[println("only once")?, ()].map(fn(_it) { "a b" })
+.map(fn(text) {
+  text.words()
+})
+.lenght()
+.length()
+let word = "cove"
+.toUpper()
+Int.parse("-3")?
+.abs()
+fn noCommand(var session: Session, by: Float) {}
+.max(4)
+println("no value")?
+.length()
+"#
+    ));
+}

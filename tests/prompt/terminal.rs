@@ -197,6 +197,52 @@ fn tab_completes_commands_locations_variables_and_fields() {
 }
 
 #[test]
+fn tab_completes_files_of_policies_and_hosts() {
+    let policy = "use std.debug.Session\nexport fn hello(var session: Session) { session.quit() }";
+    let files = [("main.cove", "fn main() {}"), ("tools/greet.cove", policy), ("tools/gr.txt", "")];
+    let mut session = Terminal::open(Project::new(&files), "debug main.cove");
+    session.ask("load to\tgr\t", "loaded hello");
+    session.ask("catch ho\t files.dele\t", "before a call of files.delete");
+    session.ask("catch host eprintl\t", "before a call of eprintln");
+    session.leave(0);
+}
+
+#[test]
+fn pasted_lines_are_several_commands() {
+    let paste = |text: &str| format!("\x1b[200~{text}\x1b[201~");
+    let mut session = debug("let a = 6\nlet b = a * 7\nlet _c = b");
+    session.press(&paste("next\r\rnext\rfn inc(n: Int) -> Int {\rn + 1\r}\rprint inc(b)\r"));
+    session.ask("", "inc(b) = 43");
+    session.ask("where", "main.cove:7:1");
+    session.leave(0);
+
+    let mut repl = repl();
+    let declarations = "fn first() -> Int { second() }\nfn second() -> Int { 40 }";
+    repl.press(&paste(&format!("{declarations}\nfirst() + 1\n:type first\n[1]\n.length() + 41")));
+    repl.press("\r");
+    for answer in ["41: Int", "first: fn() -> Int"] {
+        repl.expect(answer);
+    }
+    assert!(!repl.expect("42: Int").contains("Array<Int>"));
+    repl.expect(PROMPT);
+    repl.leave(0);
+}
+
+#[test]
+fn one_ctrl_c_ends_a_looping_printer_and_the_listing_shows_what_it_has() {
+    let mut session = debug("let all = [1, 2, 3, 4, 5]\nlet _n = all.length()");
+    session.ask("next", "main.cove:6:1");
+    let printer =
+        "fn(it) {\rif it.asInt() != Some(1) { println(\"{6 * 7}\")\rwhile true {} }\r\"one\" }";
+    let policy = format!("fn slow(var session: Session) {{ session.printer(\"Int\", {printer}) }}");
+    session.ask(&format!("use std.debug.Session\r{policy}"), "now a command");
+    session.ask("slow\rprint 1", "1 = one");
+    session.interrupt("print all", "[one, <the printer for Int failed: interrupted>, 3, 4, 5]");
+    session.interrupt("print all[0..<5]", "interrupted after 2 of 5\r\nall[0] = one");
+    session.leave(0);
+}
+
+#[test]
 fn history_outlasts_a_session() {
     let mut first = repl();
     first.ask("6 * 7", "42: Int");

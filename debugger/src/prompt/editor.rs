@@ -35,6 +35,8 @@ pub struct Editor {
     completions: Sender<Completions>,
     /// Whether a line has been asked for and not given.
     is_reading: bool,
+    /// What is left of several lines that were pasted at once.
+    pasted: String,
 }
 
 /// The editor's side of the channels.
@@ -54,7 +56,15 @@ impl Editor {
         let assistant =
             Assistant { heard: tell, completions: answers, painter, dialect: Dialect::Debugger };
         _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| edit(assistant, asked));
-        Editor { prompts, heard, completions, is_reading: false }
+        Editor { prompts, heard, completions, is_reading: false, pasted: String::new() }
+    }
+
+    /// The next command of those that were pasted, if one is left.
+    pub fn next_pasted(&mut self, dialect: Dialect) -> Option<String> {
+        let text = std::mem::take(&mut self.pasted);
+        let (first, rest) = dialect.split_first(&text);
+        self.pasted = rest.into();
+        (!first.is_empty()).then(|| first.into())
     }
 
     pub fn read(&mut self, prompt: &str, dialect: Dialect) -> Heard {
@@ -63,7 +73,9 @@ impl Editor {
         }
         let heard = self.heard.recv().unwrap_or(Heard::End);
         self.is_reading = matches!(heard, Heard::Complete(_));
-        heard
+        let Heard::Text(text) = heard else { return heard };
+        self.pasted = text;
+        Heard::Text(self.next_pasted(dialect).unwrap_or_default())
     }
 
     pub fn complete(&mut self, start: usize, candidates: Vec<String>) {
@@ -142,7 +154,7 @@ impl Highlighter for Assistant {
 
 impl Validator for Assistant {
     fn validate(&self, context: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
-        Ok(match self.dialect.wants_more(context.input()) {
+        Ok(match self.dialect.is_unfinished(context.input()) {
             true => ValidationResult::Incomplete,
             false => ValidationResult::Valid(None),
         })

@@ -1,6 +1,6 @@
 //! Standard input during a session: edited at a terminal, and otherwise read as it comes.
 
-use std::io::{self, BufRead, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read};
 
 use cove_lang::report::printable;
 use cove_stdlib::monitor::front_end::Reply;
@@ -32,20 +32,29 @@ pub struct Lines {
     echoes: bool,
     /// A line that has been read, but belongs to the next entry.
     ahead: Option<Vec<u8>>,
+    /// Whether the last line ended in CR, so that an LF now is part of that break.
+    is_after_return: bool,
 }
 
 impl Input {
     pub fn new(painter: Painter) -> Input {
         let is_typed = io::stdin().is_terminal();
         let editor = (is_typed && io::stdout().is_terminal()).then(|| Editor::start(painter));
-        editor.map_or(Input::Plain(Lines { echoes: !is_typed, ahead: None }), Input::Edited)
+        let lines = Lines { echoes: !is_typed, ahead: None, is_after_return: false };
+        editor.map_or(Input::Plain(lines), Input::Edited)
     }
 
     pub fn read(&mut self, screen: &mut Screen, prompt: &str, dialect: Dialect) -> Heard {
         screen.prepare_prompt();
         match self {
             _ if screen.is_closed() => Heard::End,
-            Input::Edited(editor) => editor.read(prompt, dialect),
+            Input::Edited(editor) => match editor.next_pasted(dialect) {
+                Some(text) => {
+                    screen.write(&format!("{prompt}{}\n", screen.painter.source(&text)));
+                    Heard::Text(text)
+                }
+                None => editor.read(prompt, dialect),
+            },
             Input::Plain(lines) => match lines.entry(screen, prompt, dialect) {
                 Ok(text) => text.map_or(Heard::End, Heard::Text),
                 Err(problem) => {
@@ -112,17 +121,27 @@ impl Lines {
         }
     }
 
+    /// A line ends in LF, CRLF or CR.
     fn next(&mut self) -> Result<Option<Vec<u8>>, String> {
         if let Some(line) = self.ahead.take() {
             return Ok(Some(line));
         }
         let mut line = Vec::new();
-        match io::stdin().lock().take(MAX_SOURCE_BYTES).read_until(b'\n', &mut line) {
-            Ok(0) => Ok(None),
-            Ok(_) if let Some(why) = foreign_form(&line) => Err(format!("the input {why}")),
-            Ok(length) if length < MAX_SOURCE_BYTES as usize => Ok(Some(line)),
-            Ok(length) => Err(format!("a line of input is longer than {length} bytes")),
-            Err(error) => Err(format!("cannot read standard input: {error}")),
+        for byte in io::stdin().lock().bytes() {
+            let byte = byte.map_err(|error| format!("cannot read standard input: {error}"))?;
+            if std::mem::replace(&mut self.is_after_return, byte == b'\r') && byte == b'\n' {
+                continue;
+            }
+            line.push(byte);
+            if matches!(byte, b'\r' | b'\n') {
+                break;
+            } else if line.len() >= MAX_SOURCE_BYTES as usize {
+                return Err(format!("a line of input is longer than {} bytes", line.len()));
+            }
+        }
+        match foreign_form(&line) {
+            Some(why) => Err(format!("the input {why}")),
+            None => Ok((!line.is_empty()).then_some(line)),
         }
     }
 }

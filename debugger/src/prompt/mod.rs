@@ -41,7 +41,38 @@ impl Dialect {
     }
 
     fn wants_more(self, text: &str) -> bool {
-        self.is_cove(text) && is_incomplete(text)
+        // An entry that starts with a dot goes on from the last value.
+        let value = if text.trim_start().starts_with('.') { "value" } else { "" };
+        self.is_cove(text) && is_incomplete(&format!("{value}{text}"))
+    }
+
+    /// Splits the first command or entry off text that was pasted, and drops the blank lines around it.
+    fn split_first(self, text: &str) -> (&str, &str) {
+        let blank = text.split_inclusive('\n').take_while(|line| line.trim().is_empty());
+        let text = &text[blank.map(str::len).sum()..];
+        let mut cuts = text.match_indices('\n').map(|(end, _)| (&text[..end], &text[end..]));
+        let cut = cuts.find(|(first, rest)| !self.goes_on(first, rest.trim_start()));
+        cut.map_or((text, ""), |(first, rest)| {
+            (first, if rest.trim().is_empty() { "" } else { rest })
+        })
+    }
+
+    /// Whether `rest` starts with more of the entry `first`.
+    fn goes_on(self, first: &str, rest: &str) -> bool {
+        let is_tail =
+            rest.starts_with(['.', '?']) || rest.split_whitespace().next() == Some("else");
+        // Declarations stay together, since they may mention each other in any order.
+        let are_declarations =
+            [first, rest].iter().all(|it| Opening::of(it) == Opening::Declaration);
+        self.is_cove(first) && (is_tail || are_declarations) || self.wants_more(first)
+    }
+
+    /// Whether the last of the entries in `text` is unfinished.
+    fn is_unfinished(self, text: &str) -> bool {
+        match self.split_first(text) {
+            (last, "") => self.wants_more(last),
+            (_, rest) => self.is_unfinished(rest),
+        }
     }
 }
 

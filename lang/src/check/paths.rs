@@ -46,6 +46,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn meaning<'s>(&mut self, path: &'s ast::Expr, position: Position) -> Meaning<'s> {
+        if position == Position::BeforeDot
+            && let Some(module) = self.module_by_path(path)
+        {
+            return Meaning::Module(module);
+        }
         match &path.kind {
             ast::ExprKind::Name(name) => self.name(name, position, path.span),
             ast::ExprKind::Member(owner, name) => match self.meaning(owner, Position::BeforeDot) {
@@ -60,6 +65,25 @@ impl Checker<'_> {
             },
             _ => Meaning::Value(self.infer(path)),
         }
+    }
+
+    /// In a snippet, a module's full path names it without a `use`, unless its first word is a
+    /// variable or an import.
+    fn module_by_path(&mut self, path: &ast::Expr) -> Option<ModuleId> {
+        let (snippet, mut names, mut rest) = (self.snippet?, Vec::new(), path);
+        while let ast::ExprKind::Member(owner, name) = &rest.kind {
+            names.insert(0, &*name.name);
+            rest = owner;
+        }
+        let ast::ExprKind::Name(first) = &rest.kind else { return None };
+        let is_import = self.program.names.scopes[self.module].qualifiers.contains_key(first);
+        let is_variable =
+            self.locals.names().any(|it| it == first) || (snippet.variables)(first).is_some();
+        if is_variable || is_import && names.is_empty() {
+            return None;
+        }
+        names.insert(0, first);
+        self.program.find_module(self.module, &names.join("."))
     }
 
     fn name(&mut self, name: &Name, position: Position, span: Span) -> Meaning<'static> {

@@ -4,9 +4,8 @@ use super::assemble::MIN_LADDER;
 use super::builder::{Builder, Dest, Value};
 use super::frames::Cleanup;
 use super::places::{Access, Place};
-use super::values::ERR;
 use crate::event::Event;
-use crate::hir::{Arm, Block, Expr, ExprKind, LocalId, Pattern, Statement};
+use crate::hir::{Arm, Block, ERR, Expr, ExprKind, LocalId, Pattern, Statement};
 use crate::ir::graph::{BlockId, NodeKind};
 use crate::ir::*;
 use crate::layout::Shape;
@@ -319,6 +318,7 @@ impl Builder<'_> {
         if error != Type::NEVER {
             self.unless_case(failure, NONE, |b| {
                 let error = b.payload_of(failure, SOME, 0);
+                b.site(Event::ErrPropagated, Some(error.subject()), None);
                 b.leave_with_error(error);
             });
         }

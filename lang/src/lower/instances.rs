@@ -120,7 +120,7 @@ impl Program {
     }
 
     /// Whether this primitive leaves a record that unwinding ties to its caller's frame.
-    pub(super) fn marks_frame(&self, function: FunctionId) -> bool {
+    pub(crate) fn marks_frame(&self, function: FunctionId) -> bool {
         let name = &*self.defs.functions[function].name;
         self.origin(function) == Origin::Builtin && (name.starts_with("guard") || name == "acquire")
     }

@@ -189,6 +189,8 @@ impl Builder<'_> {
         let type_args = self.program.lowered.instances[instance].type_args.clone();
         let declared = &self.program.defs.functions[function];
         let is_async = declared.is_async;
+        // One that gives a `T`, as `await` does, only hands on a `Result` that was made elsewhere.
+        let can_fail = self.is_builtin(declared.result, Builtin::Result);
         let result = self.program.types.substitute(declared.result, &type_args);
         let is_host = self.program.origin(function) == Origin::Host;
         let params =
@@ -222,11 +224,12 @@ impl Builder<'_> {
             _ if is_host => {
                 self.machine_site(Event::HostAnswer, Some(answer.subject()), Some(name.clone()))
             }
+            "Task.await" => self.machine_site(Event::Await, Some(first.subject()), None),
             "acquire" => self.machine_site(Event::Lock, Some(first.subject()), None),
             "release" => self.machine_site(Event::Unlock, Some(first.subject()), None),
             _ => {}
         }
-        if self.is_builtin(result, Builtin::Result) {
+        if can_fail {
             self.machine_site(Event::ErrMade, Some(answer.subject()), Some(name));
         }
         if is_async {

@@ -5,7 +5,7 @@ use super::calls::Arg;
 use super::inline::UNREACHABLE;
 use super::places::contains;
 use crate::event::Event;
-use crate::hir::{self, BinaryOp, Body, Element, Expr, ExprKind, Lambda, LambdaId, Part};
+use crate::hir::{self, BinaryOp, Body, ERR, Element, Expr, ExprKind, Lambda, LambdaId, Part};
 use crate::ir::graph::{Allocates, NodeKind};
 use crate::ir::*;
 use crate::layout::{RecordKind, Shape};
@@ -13,9 +13,6 @@ use crate::types::{Builtin, Type, TypeKind};
 
 /// The most words that an array literal gathers in the frame. A longer one goes through a vector.
 const MAX_GATHERED: usize = 256;
-
-/// The case of a `Result` that is a failure.
-pub(super) const ERR: u32 = 1;
 
 impl Builder<'_> {
     /// Lowers an expression, and gives back every slot that it took.

@@ -75,6 +75,22 @@ impl Bindings {
         }
     }
 
+    /// Binds `name` to what the last entry has returned.
+    pub fn keep_result(
+        &mut self,
+        machine: &mut Machine,
+        name: &str,
+        is_wrapped: bool,
+    ) -> Option<()> {
+        self.recent.retain(|batch| machine.outer_variable(batch.progress).is_some());
+        let source = *Context::of(machine).entries.borrow().sources.last()?;
+        let [variable, progress] = machine.keep_result(is_wrapped)?[..] else { return None };
+        let declared = Span { source, start: 0, end: 0 };
+        let binding = Binding { name: name.into(), variable, is_writable: false, declared };
+        self.recent.push(Batch { bindings: vec![binding], progress });
+        Some(())
+    }
+
     /// Makes room for what a snippet declares, and gives the last arguments of its function.
     pub fn add(
         &mut self,

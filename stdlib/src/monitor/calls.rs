@@ -22,15 +22,37 @@ pub(super) type Calls = HashMap<(FunctionId, Vec<usize>), InstanceId>;
 pub(super) fn typed_parameters<'a>(
     program: &Program,
     function: &'a Function,
-    (module, name): (&str, &str),
+    subject: (&str, &str),
 ) -> Option<&'a [Param]> {
-    let (first, others) = function.params.split_first()?;
-    let TypeKind::Named(id, _) = program.types.kind(first.ty) else { return None };
+    let fits = takes(program, function, subject) && misfit(program, function).is_none();
+    fits.then(|| &function.params[1..])
+}
+
+/// Whether `function` is no method, and its first parameter is of the library's type `module.name`.
+pub(super) fn takes(program: &Program, function: &Function, (module, name): (&str, &str)) -> bool {
+    let first = function.params.first().filter(|_| function.owner == Owner::Module);
+    let Some(TypeKind::Named(id, _)) = first.map(|it| program.types.kind(it.ty)) else {
+        return false;
+    };
     let def = &program.defs.types[*id];
-    let is_subject =
-        first.is_var && &*def.name == name && &*program.defs.modules[def.module].name == module;
-    let is_plain = function.owner == Owner::Module && function.generics.is_empty();
-    (is_subject && is_plain && others.iter().all(|it| reader(it).is_some())).then_some(others)
+    &*def.name == name && &*program.defs.modules[def.module].name == module
+}
+
+/// Why a command line cannot call a function that takes its subject first.
+pub(super) fn misfit(program: &Program, function: &Function) -> Option<String> {
+    let (first, others) = function.params.split_first()?;
+    if !first.is_var {
+        return Some(format!("`{}` is not a `var` parameter", first.name));
+    } else if !function.generics.is_empty() {
+        return Some("it has type parameters".into());
+    }
+    let Param { name, ty, is_var, variadic, .. } = others.iter().find(|it| reader(it).is_none())?;
+    let what = match (is_var, variadic) {
+        (true, _) => "is a `var` parameter".into(),
+        (_, true) => "is variadic".into(),
+        _ => format!("has type `{}`", program.type_name(*ty)),
+    };
+    Some(format!("`{name}` {what}, and a command line gives only an `Int`, a `Bool` or a `String`"))
 }
 
 /// The method of `Invocation` that reads an argument for this parameter.

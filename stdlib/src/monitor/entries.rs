@@ -3,7 +3,7 @@
 use super::evaluate::{Compiled, Surroundings, evaluate};
 use super::frames::FrameWords;
 use super::history::{catch_up, explain};
-use super::policies::{Command, command_of};
+use super::policies::{Command, command_of, why_no_command};
 use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::Config;
@@ -29,8 +29,15 @@ pub(super) struct Entries {
 }
 
 /// A `std.debug.Entry`.
-type Entry =
-    (Vec<String>, Vec<String>, Vec<(String, Vec<String>)>, Vec<Command>, bool, Option<Statements>);
+type Entry = (
+    Vec<String>,
+    Vec<String>,
+    Vec<(String, Vec<String>)>,
+    Vec<Command>,
+    Vec<String>,
+    bool,
+    Option<Statements>,
+);
 
 /// A `std.debug.Statements`.
 type Statements = (Vec<(String, String)>, String, bool);
@@ -49,6 +56,10 @@ primitives! { ENTRIES, call;
         entry
     }
     "std.debug.startStatements"(target: Target) { start(target.to_change(call)?) }
+    "std.debug.keepResult"(target: Target, name: &str, is_wrapped: bool) {
+        let machine = target.to_change(call)?;
+        Context::of(machine).bindings.borrow_mut().keep_result(machine, name, is_wrapped).is_some()
+    }
     "std.monitor.runStatements"(frame: FrameWords) {
         frame.target.to_change(call)?;
         frame.live(call)?.and_then(|(machine, frame)| run(machine, frame))
@@ -133,6 +144,9 @@ fn enter(
     let file = Some(&*program.sources[source].name);
     let commands: Vec<_> =
         changed.iter().chain(&added).filter_map(|&id| command_of(&program, id, file)).collect();
+    let misfits =
+        changed.iter().chain(&added).filter_map(|&id| why_no_command(&program, id, false));
+    let misfits = misfits.collect();
     let statements = entered.snippet.as_ref().map(|it| describe(&program, it));
     let is_edit = changed.iter().any(|&id| !is_policy(&program, id));
     let (types, callers) = (items.iter().filter_map(type_declared_by), callers.collect());
@@ -143,7 +157,7 @@ fn enter(
     entries.has_policies |= !commands.is_empty();
     watcher.expressions.borrow_mut().forget();
     let restarts_frame = is_edit && catch_up(machine, watcher)?;
-    Ok((added, changed, callers, commands, restarts_frame, statements))
+    Ok((added, changed, callers, commands, misfits, restarts_frame, statements))
 }
 
 fn describe(program: &Program, snippet: &CheckedSnippet) -> Statements {

@@ -1,6 +1,6 @@
 //! Loading policies, and finding the functions that are commands.
 
-use super::calls::{compile_call, typed_parameters};
+use super::calls::{compile_call, misfit, takes, typed_parameters};
 use super::{Context, Target, strings};
 use crate::package::{Checked, Error, Policies, absolute, add_source};
 use cove_lang::defs::{FunctionId, ModuleId};
@@ -13,6 +13,8 @@ use std::path::Path;
 /// A `std.debug.Command`.
 pub(super) type Command = (String, String, Vec<(String, String, bool)>, Option<String>, u64);
 
+const SESSION: (&str, &str) = ("std.debug", "Session");
+
 primitives! { POLICIES, call;
     "std.debug.builtinCommands"() {
         let program = &mut *call.machine.runtime.program.borrow_mut();
@@ -24,6 +26,10 @@ primitives! { POLICIES, call;
         let program = &mut *call.machine.runtime.program.borrow_mut();
         load(program, &watcher, &debugged, file).map_err(|error| watcher.explain(program, &error))
     }
+    "std.debug.policyPaths"(start: &str) {
+        let is_at_prompt = Context::of(call.machine).front_end.borrow().is_some();
+        if is_at_prompt { policy_paths(start) } else { Vec::new() }
+    }
     "std.debug.compileCall"(function: u64, arguments: usize) {
         compile_call(call, function, (0..arguments).collect())?
     }
@@ -32,13 +38,14 @@ primitives! { POLICIES, call;
     }
 }
 
-/// A policy is a package of its own, unless it imports modules of the program's.
+/// Gives a `std.debug.Policies`. A policy is a package of its own,
+/// unless it imports modules of the program's.
 fn load(
     program: &mut Program,
     watcher: &Context,
     debugged: &Context,
     file: &str,
-) -> Result<Vec<Command>, Error> {
+) -> Result<(Vec<Command>, Vec<String>), Error> {
     let path = absolute(Path::new(file))?;
     let root = watcher.plan.package.as_ref().map(|package| &*package.root);
     let is_allowed = watcher.front_end.borrow().is_some()
@@ -69,7 +76,16 @@ fn load(
     let package = checked?.id;
     watcher.policies.borrow_mut().push(package);
     let module = program.module(package, &name).expect("it has just been checked");
-    Ok(commands(program, module, Some(file)))
+    let commands = commands(program, module, Some(file));
+    // Beside a command, a private function or one that only reads its session is a helper.
+    let is_meant = |&id: &FunctionId| {
+        let function = &program.defs.functions[id];
+        commands.is_empty()
+            || function.exported && function.params.first().is_some_and(|it| it.is_var)
+    };
+    let functions = program.functions(module).into_iter().filter(is_meant);
+    let misfits = functions.filter_map(|id| why_no_command(program, id, true)).collect();
+    Ok((commands, misfits))
 }
 
 fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Command> {
@@ -81,10 +97,34 @@ fn commands(program: &Program, module: ModuleId, file: Option<&str>) -> Vec<Comm
 /// The function as a command, if it has the shape of one.
 pub(super) fn command_of(program: &Program, id: FunctionId, file: Option<&str>) -> Option<Command> {
     let function = &program.defs.functions[id];
-    typed_parameters(program, function, ("std.debug", "Session")).map(|others| {
+    typed_parameters(program, function, SESSION).map(|others| {
         let parameters =
             others.iter().map(|it| (it.name.to_string(), program.type_name(it.ty), it.has_default));
         let doc = function.doc.clone().unwrap_or_default();
         (function.name.to_string(), doc, parameters.collect(), file.map(String::from), id.0.into())
     })
+}
+
+/// What keeps a function that takes a session from being a command.
+pub(super) fn why_no_command(
+    program: &Program,
+    id: FunctionId,
+    needs_export: bool,
+) -> Option<String> {
+    let function = Some(&program.defs.functions[id]).filter(|it| takes(program, it, SESSION))?;
+    let is_private = needs_export && !function.exported;
+    let why = misfit(program, function).or(is_private.then(|| "it is not exported".into()))?;
+    Some(format!("`{}` is not a command: {why}", function.name))
+}
+
+/// The Cove files and the folders in the folder that `start` has named so far.
+fn policy_paths(start: &str) -> Vec<String> {
+    let folder = &start[..start.rfind('/').map_or(0, |slash| slash + 1)];
+    let entries = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+    let path = |entry: std::fs::DirEntry| {
+        let name = entry.file_name().into_string().ok()?;
+        let end = if entry.path().is_dir() { "/" } else { "" };
+        (!end.is_empty() || name.ends_with(".cove")).then(|| format!("{folder}{name}{end}"))
+    };
+    entries.filter_map(path).collect()
 }

@@ -2,7 +2,8 @@
 
 use super::frames::FrameWords;
 use super::{Context, Target};
-use cove_lang::defs::{FunctionId, Version};
+use cove_lang::defs::{FunctionId, ModuleId, Origin, Version};
+use cove_lang::flow::Expression;
 use cove_lang::hir::ExprKind;
 use cove_lang::ir::{RoutineId, Visibility};
 use cove_lang::report::{Step, Trace};
@@ -18,16 +19,20 @@ primitives! { SOURCES, call;
     "std.monitor.Target.sources"(target: Target) {
         let context = Context::of(target.machine(call)?);
         let program = &mut *call.machine.runtime.program.borrow_mut();
-        let mut modules = Vec::new();
-        for package in context.package(program).into_iter().chain(context.policies.borrow().iter().copied()) {
-            modules.extend(program.modules(package));
-            modules.push(program.prompt(package));
-        }
-        let functions = modules.into_iter().flat_map(|module| program.functions(module));
-        let mut own: BTreeSet<_> = functions.map(|id| program.defs.functions[id].span.source).collect();
+        let modules = own_modules(&context, program);
+        let mut own: BTreeSet<_> = modules.into_iter().flat_map(|module| program.sources_of(module)).collect();
         own.extend(&context.entries.borrow().sources);
         let library = program.sources.iter().filter(|(_, source)| is_library(source) && source.name.ends_with(".cove"));
         own.into_iter().chain(library.map(|(id, _)| id)).map(|id| (u64::from(id.0),)).collect::<Vec<_>>()
+    }
+    "std.monitor.Target.declarations"(target: Target, in_library: bool) {
+        let context = Context::of(target.machine(call)?);
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let library = program.defs.modules.iter().filter(|(_, it)| !matches!(it.origin, Origin::User(_)));
+        let library: Vec<_> = library.map(|(id, _)| id).collect();
+        let modules = if in_library { library } else { own_modules(&context, program) };
+        let all = modules.into_iter().flat_map(|module| program.declarations(module));
+        all.map(|(name, span, it)| (name, SpanWords::from(span), it.declaration, it.doc)).collect::<Vec<_>>()
     }
     "std.monitor.Source.name"() { ask(call, |_, _, source| source.name.clone()) }
     "std.monitor.Source.path"() {
@@ -50,6 +55,13 @@ primitives! { SOURCES, call;
     }
     "std.monitor.Source.line"(_source: u64, line: i64) {
         ask(call, |_, _, source| source.line_text(line.try_into().ok()?).map(String::from))
+    }
+    "std.monitor.Source.lineStart"(_source: u64, line: i64) {
+        ask(call, |_, id, source| {
+            let text = source.line_text(line.try_into().ok()?)?;
+            let start = (text.as_ptr().addr() - source.text.as_ptr().addr()) as u32;
+            Some(SpanWords::from(Span { source: id, start, end: start }))
+        })
     }
     "std.monitor.lineAt"(_source: u64, offset: u64) { ask(call, |_, _, source| u64::from(source.line(offset as u32))) }
     "std.monitor.columnAt"(_source: u64, offset: u64) { ask(call, |_, _, source| u64::from(source.column(offset as u32))) }
@@ -83,6 +95,12 @@ primitives! { SOURCES, call;
         let describe = |it: CallPlace| (it.name, SpanWords::from(it.span), it.kind as u64, it.is_nested);
         found.map(|(statement, calls)| (SpanWords::from(statement), calls.into_iter().map(describe).collect::<Vec<_>>()))
     }
+    "std.monitor.Frame.expressions"(frame: FrameWords) {
+        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let all = frame.frame.map(|it| program.flow(program.lowered.routines[it.routine].function, it.version));
+        let describe = |it: Expression| (it.form as u64, SpanWords::from(it.span), SpanWords::from(it.statement), it.operands, it.index);
+        all.into_iter().flatten().map(describe).collect::<Vec<_>>()
+    }
     "std.monitor.traitMethodOf"(routine: u64) {
         let program = call.machine.runtime.program.borrow();
         function_of(&program, routine).and_then(|id| program.implemented_method(id)).map(|id| program.function_name(id))
@@ -101,6 +119,16 @@ pub(super) fn describe_function(program: &mut Program, id: FunctionId) -> (u64, 
         program.lowered.routines[routine].name.to_string(),
         program.defs.functions[id].span.into(),
     )
+}
+
+/// The modules of a machine's package and of its policies, with their prompts.
+fn own_modules(context: &Context, program: &mut Program) -> Vec<ModuleId> {
+    let mut modules = Vec::new();
+    for package in context.package(program).into_iter().chain(context.policies.borrow().clone()) {
+        modules.extend(program.modules(package));
+        modules.push(program.prompt(package));
+    }
+    modules
 }
 
 /// Reads an array of `std.monitor.TraceStep`.

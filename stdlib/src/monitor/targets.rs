@@ -93,9 +93,9 @@ pub(super) fn own_trace(program: &Program, fault: &Fault) -> Trace {
 }
 
 /// A `std.monitor.Fault`.
-fn describe(watcher: &Machine, fault: &Fault, trace: Trace) -> (String, String) {
+fn describe(watcher: &Machine, fault: &Fault, trace: Trace) -> (String, String, bool) {
     let report = Context::of(watcher).renderer(&watcher.runtime.program.borrow()).trace(&trace);
-    (fault.message.clone(), report)
+    (fault.message.clone(), report, fault.kind == cove_vm::FaultKind::Interrupt)
 }
 
 fn adopt(

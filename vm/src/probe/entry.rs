@@ -5,6 +5,7 @@
 
 use super::Variable;
 use crate::native::Value;
+use crate::value::Parts;
 use crate::{MAIN_TASK, Machine};
 use cove_lang::ir::InstanceId;
 use cove_lang::types::Type;
@@ -59,6 +60,18 @@ impl Machine {
                 .bound_after
                 .get(&variable.offset)
                 .is_some_and(|&(counter, index)| count(counter) > index)
+    }
+
+    /// Adds a variable that holds what the last run returned or, if that `is_wrapped`, its one part;
+    /// and after it an `Int` that holds 1.
+    pub fn keep_result(&mut self, is_wrapped: bool) -> Option<Vec<Variable>> {
+        let whole = self.result()?;
+        let value = if is_wrapped { Parts::of(&self.layouts, whole).next()? } else { whole };
+        let (ty, words) = (value.layout.ty, [value.words, &[1]].concat());
+        let variables = self.add_variables(&[ty, Type::INT])?;
+        let stack = &mut self.state.tasks.get_mut(MAIN_TASK)?.stack;
+        stack[variables[0].offset..][..words.len()].copy_from_slice(&words);
+        Some(variables)
     }
 
     /// The value of such a variable, unless the machine has gone back to before it was added.

@@ -317,6 +317,12 @@ impl Machine {
         }
     }
 
+    /// The number of the task that an `Await` is of.
+    pub(super) fn awaited_at(&self, stop: &Stop) -> Option<u64> {
+        let SubjectWords::Scattered(words) = &self.subject_of(stop)?.words else { return None };
+        Some(Handle(Cell(Object::at(self.word(*words.first()?)))).number())
+    }
+
     pub(super) fn subject_of(&self, stop: &Stop) -> Option<&Subject> {
         match self.site_of(stop)? {
             SiteKind::Event { subject, .. } => subject.as_ref(),

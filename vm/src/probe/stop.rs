@@ -86,7 +86,8 @@ impl Mark {
     /// Whether [`Charts::stop_at`] tells all of its event.
     #[inline(always)]
     pub fn is_self_contained(&self) -> bool {
-        !self.is_hidden && self.bit & (DETOUR | Event::Allocation.bit() | Event::ErrMade.bit()) == 0
+        let detailed = DETOUR | Event::Allocation.bit() | Event::ErrMade.bit() | Event::Await.bit();
+        !self.is_hidden && self.bit & detailed == 0
     }
 }
 

@@ -105,6 +105,8 @@ impl Machine {
             }
         } else if stop.event == Event::ErrMade && self.is_success_at(stop.site) {
             return false;
+        } else if stop.event == Event::Await {
+            stop.amount = self.awaited_at(&stop).unwrap_or(0);
         }
         if mark.is_hidden {
             (stop.place, stop.depth) = self.place_of_top_frame();
