@@ -13,7 +13,7 @@
 use crate::Machine;
 use crate::address_space::share_for_history;
 use crate::heap::Image;
-use crate::host::{Data, Effect, Host, Operation, Reply, WakeUp};
+use crate::host::{Data, Effect, Host, Operation, Reply, Ticket, WakeUp};
 use crate::machine::State;
 use crate::probe::Stop;
 use std::collections::VecDeque;
@@ -44,6 +44,8 @@ pub(crate) struct History {
     live_turn: u64,
     /// Wake-ups that the host has given and the run has yet to see, each with the turn it is due.
     owed: VecDeque<(u64, WakeUp)>,
+    /// The tickets that the host will never answer, each with the length of the log at the time.
+    abandoned: VecDeque<(usize, Ticket)>,
     /// By moment.
     checkpoints: Vec<Checkpoint>,
     /// Copying into pages that have been used is many times faster than into fresh ones.
@@ -79,6 +81,8 @@ struct Question {
 pub enum Refusal {
     /// It is in the past, and has since called the operation of this name, whose effect lasts.
     LastingEffect(String),
+    /// It is in the past, where it waits for an answer that it has since told the host not to give.
+    Abandoned,
     /// It is between a write and the event that reports it.
     MidWrite,
 }
@@ -187,6 +191,7 @@ impl History {
         self.checkpoints.remove(0);
         self.log_bytes -=
             self.log.drain(..position - self.forgotten).map(|it| it.bytes()).sum::<usize>();
+        self.abandoned.drain(..self.abandoned.partition_point(|&(at, _)| at < position));
         (self.forgotten, self.is_truncated) = (position, true);
         true
     }
@@ -208,6 +213,7 @@ impl Machine {
         history.checkpoints.clear();
         history.log.clear();
         history.owed.clear();
+        history.abandoned.clear();
         (history.forgotten, history.log_bytes, history.present) = (self.state.log_position, 0, 0);
         (history.live_turn, history.is_truncated) = (self.state.turn, false);
         history.has_diverged = false;
@@ -255,7 +261,7 @@ impl Machine {
         let (checkpoints, version) = (&self.history.checkpoints, self.state.version);
         self.heap.restore(&checkpoints[index].image);
         self.state = checkpoints[index].state.clone();
-        self.probe.set_stop(checkpoints[index].stop);
+        self.probe.set_stop(checkpoints[index].stop.after_edits(&self.runtime.program.borrow()));
         let change = checkpoints[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
         // Checkpoints soon after this one make the next step back short.
         (self.history.last_checkpoint, self.history.last_cost) =
@@ -275,8 +281,10 @@ impl Machine {
             Logged::Reply(_, _, lasting) => lasting.as_deref(),
             Logged::WakeUps(..) => None,
         });
+        let is_awaited = |&(_, ticket): &(usize, Ticket)| self.state.tasks.waits_for(ticket);
         match lasting {
             Some(operation) => Err(Refusal::LastingEffect(operation.into())),
+            None if self.history.abandoned.iter().any(is_awaited) => Err(Refusal::Abandoned),
             None if self.is_mid_write() => Err(Refusal::MidWrite),
             None => Ok(()),
         }
@@ -415,6 +423,16 @@ impl Machine {
             self.host.resume();
         }
         &mut *self.host
+    }
+
+    /// A change in the past may have the run wait for the ticket again, so a timer is left to ring.
+    pub(crate) fn abandon(&mut self, ticket: Ticket) {
+        if !self.history.is_recording() {
+            self.host.abandon(ticket);
+        } else if !self.host.is_timer(ticket) {
+            self.host.abandon(ticket);
+            self.history.abandoned.push_back((self.state.log_position, ticket));
+        }
     }
 
     fn write_log(&mut self, entry: impl FnOnce() -> Logged) {

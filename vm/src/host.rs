@@ -89,6 +89,9 @@ pub trait Host {
     /// Nobody waits for this ticket any more.
     fn abandon(&mut self, ticket: Ticket);
 
+    /// Whether only the clock is to answer this ticket, so that leaving it open costs nothing.
+    fn is_timer(&self, ticket: Ticket) -> bool;
+
     /// The program has stopped for a debugger, or ended. Time stands still.
     fn pause(&mut self);
 

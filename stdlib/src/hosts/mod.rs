@@ -170,6 +170,10 @@ impl Host for Hosts {
         self.http.abandon(ticket);
     }
 
+    fn is_timer(&self, ticket: Ticket) -> bool {
+        self.waits.is_timer(ticket)
+    }
+
     fn pause(&mut self) {
         self.waits.pause();
     }

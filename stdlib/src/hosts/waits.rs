@@ -133,6 +133,10 @@ impl Waits {
         self.dismissed.push(worker);
     }
 
+    pub fn is_timer(&self, ticket: Ticket) -> bool {
+        self.due.contains_key(&ticket) && !self.workers.contains_key(&ticket)
+    }
+
     pub fn abandon(&mut self, ticket: Ticket) {
         self.jobs.remove(&ticket);
         if let Some(due) = self.due.remove(&ticket) {

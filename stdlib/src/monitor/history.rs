@@ -60,6 +60,9 @@ pub(super) fn explain(refusal: Refusal) -> String {
         Refusal::LastingEffect(operation) => format!(
             "the past cannot be changed from here: the run has since called `{operation}`, and that cannot be undone"
         ),
+        Refusal::Abandoned => {
+            "the past cannot be changed from here: a task waits for an answer that the run has since called off".into()
+        }
         Refusal::MidWrite => {
             "the program is in the middle of a write, so it cannot be changed here; `step` first"
                 .into()

@@ -2,6 +2,7 @@
 
 use super::Probe;
 use super::charts::{Charts, DETOUR, Mark};
+use cove_lang::Program;
 use cove_lang::event::Event;
 use cove_lang::source::{SourceId, Span};
 
@@ -47,6 +48,17 @@ impl Place {
         line: 0,
         is_library: false,
     };
+}
+
+impl Stop {
+    /// The same, at the place where its text is now.
+    pub fn after_edits(mut self, program: &Program) -> Stop {
+        self.place.span = program.current_span(self.place.span);
+        if let Some(source) = program.sources.get(self.place.span.source) {
+            self.place.line = source.line(self.place.span.start);
+        }
+        self
+    }
 }
 
 impl Default for Stop {

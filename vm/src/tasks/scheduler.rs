@@ -227,7 +227,7 @@ impl Machine {
 
     pub(super) fn drop_ticket(&mut self, ticket: Ticket) {
         if self.state.tasks.tickets.remove(&ticket).is_some() && !self.is_replaying() {
-            self.host.abandon(ticket);
+            self.abandon(ticket);
         }
     }
 
