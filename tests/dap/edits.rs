@@ -130,6 +130,22 @@ fn a_breakpoint_on_a_new_line_waits_for_the_edit() {
 }
 
 #[test]
+fn typing_on_the_line_of_a_breakpoint_leaves_it_in_force() {
+    let mut it = editing_at(8);
+    let id = it.break_at(json!([{ "line": 3 }]))[0]["id"].take();
+    for typed in ["n * n +", "n * n + nope"] {
+        it.save(format!("\n{}", COUNTING.replace("n * n", typed)));
+        let sent = resend(&mut it, json!([{ "line": 4 }])).remove(0);
+        assert_eq!(sent, json!({ "id": id, "verified": true, "line": 4 }));
+    }
+    assert_eq!(it.go("continue")["hitBreakpointIds"], json!([id]));
+    assert_eq!(shown_stack(&mut it)[0], ("n * n".into(), false));
+    it.save(format!("\n{}", COUNTING.replace("n * n", "n * n + 1")));
+    assert_eq!(it.go("continue")["hitBreakpointIds"], json!([id]));
+    assert_eq!(shown_stack(&mut it)[0], ("n * n + 1".into(), true));
+}
+
+#[test]
 fn a_breakpoint_can_be_set_in_the_compiled_text() {
     let mut it = Debugging::at(3, COUNTING);
     std::fs::remove_file(it.project.root().join("main.cove")).unwrap();

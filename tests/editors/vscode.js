@@ -57,6 +57,7 @@ async function stepsAndPolicies(bench) {
   await bench.see(VARIABLES, /takings.*0/);
   await page.keyboard.press("F11");
   await bench.see(FRAMES, "app.invoice");
+  await page.locator(VARIABLES, { hasText: /^takings/ }).waitFor({ state: "detached" });
   await page.locator(VARIABLES, { hasText: /^order/ }).click();
   await bench.see(VARIABLES, /^customer.*"Harbour Cafe"/);
 
@@ -113,6 +114,7 @@ async function typingWithAutoSave(bench) {
 /** @param {Workbench} bench */
 async function savingWhileRunning(bench) {
   const { page } = bench;
+  bench.write("app/invoice.cove", "");
   bench.write(MAIN, "export fn main() {\n  var turns = 0\n  while true {\n    turns = flip(turns)\n  }\n}\n\nfn flip(n: Int) -> Int {\n  1 - n\n}\n");
   await bench.openFolder();
   await bench.open(MAIN);
@@ -161,6 +163,13 @@ async function restartOnBrokenCode(bench) {
   await stopDebugging(bench);
 }
 
+/** @param {Workbench} bench */
+async function startAndStop(bench) {
+  await bench.page.keyboard.press("F5");
+  await bench.see(STATE, "fault");
+  await stopDebugging(bench);
+}
+
 /**
  * @param {Workbench} bench
  * @param {string[]} files
@@ -168,9 +177,7 @@ async function restartOnBrokenCode(bench) {
 async function startFromEach(bench, files) {
   for (const file of files) {
     await bench.open(file);
-    await bench.page.keyboard.press("F5");
-    await bench.see(STATE, "fault");
-    await stopDebugging(bench);
+    await startAndStop(bench);
   }
 }
 
@@ -182,7 +189,9 @@ async function startFromAnyFile(bench) {
   await bench.page.keyboard.press("Control+Shift+D");
   await bench.page.locator("a", { hasText: "create a launch.json file" }).click();
   await bench.see(".tab.active", "launch.json");
-  await startFromEach(bench, ["launch.json", SHIPPING, "cove.toml"]);
+  await bench.see(".view-line", "cove");
+  await startAndStop(bench);
+  await startFromEach(bench, [SHIPPING, "cove.toml"]);
 }
 
 /** @param {Workbench} bench */
@@ -204,7 +213,7 @@ async function debugConsole(bench) {
   bench.write(".cove/mine.cove", POLICIES);
   const main = bench.read(MAIN);
   await stopAt(bench, MAIN, 14);
-  await bench.command("Focus on Debug Console View");
+  await page.locator(".repl-input-wrapper").click();
   await enter(":origin takings");
   await bench.see(STATE, "in the past");
   await bench.see(FRAMES, /app\.main.*10:/);

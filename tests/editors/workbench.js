@@ -116,11 +116,11 @@ class Workbench {
     await this.page.waitForTimeout(2000);
   }
 
-  /** The text of the line that is highlighted as the next to run. */
+  /** The printable ASCII of the line that is highlighted as the next to run. */
   async highlighted() {
     const mark = await this.page.locator(".debug-top-stack-frame-line").first().boundingBox();
     for (const line of await this.page.locator(".editor-instance .view-line").all()) {
-      if ((await line.boundingBox())?.y === mark?.y) return (await line.innerText()).replaceAll("\u00a0", " ").trim();
+      if ((await line.boundingBox())?.y === mark?.y) return (await line.innerText()).replace(/[^!-~]+/g, " ").trim();
     }
     return "";
   }
@@ -168,7 +168,7 @@ async function runTrials(trials, screenshots) {
     const context = await browser.newContext({ viewport: { width: 1400, height: 900 } });
     await context.route((url) => url.hostname !== "127.0.0.1", (route) => route.abort());
     await context.request.post(`${address}/login`, { form: { password } });
-    context.setDefaultTimeout(60_000);
+    context.setDefaultTimeout(40_000);
     for (const trial of trials) {
       const bench = new Workbench(await context.newPage(), address, path.join(scratch, trial.name));
       fs.cpSync(path.join(repository, "examples/orders"), bench.orders, { recursive: true });

@@ -20,10 +20,17 @@ type Outcome = Result<BreakpointView, Refusal>;
 pub fn replace(
     adapter: &mut Adapter,
     group: Group,
-    wanted: Vec<Wanted>,
+    mut wanted: Vec<Wanted>,
     category: &'static str,
     then: impl FnOnce(&mut Adapter, Result<Vec<Json>, String>) + 'static,
 ) {
+    let old = adapter.breakpoints.all.get(&group).into_iter().flatten();
+    for entry in old.filter(|entry| entry.outcome.is_ok()) {
+        // Typing on a breakpoint's line must not take it off the statement that still runs.
+        if let Some(same) = wanted.iter_mut().find(|it| it.is_on_edited_line_of(&entry.wanted)) {
+            same.at = entry.wanted.at.clone();
+        }
+    }
     ask_for(adapter, &group.clone(), wanted.clone(), move |adapter, outcomes| {
         let described = outcomes.map(|outcomes| {
             let groups = &mut adapter.breakpoints;
@@ -198,10 +205,9 @@ fn describe(adapter: &mut Adapter, group: &Group, entry: &Entry) -> Json {
         &Where::Site(Site::Instruction(code, pc)) => {
             described["instructionReference"] = address_of(code, pc).into()
         }
-        // Without a line, nvim-dap would mark every breakpoint of the file as refused.
-        Where::Line(anchor) if entry.outcome.is_err() && matches!(group, Group::File(_)) => {
-            let saved = positions.files.saved(&anchor.path).unwrap_or_default();
-            let line = Drift::between(&anchor.text, &saved).follow(anchor.line);
+        // In case it has no place in the file. nvim-dap takes a lack of a line to mean every line.
+        Where::Line(anchor) if matches!(group, Group::File(_)) => {
+            let line = anchor.line_in(&positions.files.saved(&anchor.path).unwrap_or_default());
             described["line"] = line.map(|line| positions.line_out(line)).into();
         }
         _ => {}

@@ -11,6 +11,8 @@ use cove_lang::source::SourceId;
 use cove_stdlib::monitor::editor::{Refusal, Site, Wish};
 use cove_stdlib::monitor::front_end::BreakpointView;
 
+use super::drift::Drift;
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
     /// By its canonical path.
@@ -61,7 +63,29 @@ pub struct Anchor {
     pub column: Option<usize>,
 }
 
+impl Anchor {
+    /// What the line has become in another version of the text.
+    pub fn line_in(&self, text: &str) -> Option<usize> {
+        if *self.text == *text {
+            Some(self.line)
+        } else {
+            Drift::between(&self.text, text).follow(self.line)
+        }
+    }
+}
+
 impl Wanted {
+    /// Whether this is an earlier breakpoint, sent again because its line has been edited.
+    pub fn is_on_edited_line_of(&self, earlier: &Wanted) -> bool {
+        let (Where::Line(now), Where::Line(then)) = (&self.at, &earlier.at) else { return false };
+        let text_of =
+            |it: &Anchor| it.text.lines().nth(it.line.saturating_sub(1)).map(String::from);
+        (&self.condition, &self.message) == (&earlier.condition, &earlier.message)
+            && text_of(now) != text_of(then)
+            && now.text != then.text
+            && then.line_in(&now.text) == Some(now.line)
+    }
+
     pub fn wish_at(&self, site: Site) -> Wish {
         let Wanted { condition, hits, message, .. } = self.clone();
         Wish { site, condition, hits, message }
