@@ -24,8 +24,6 @@ pub struct Painter {
     pub colour: bool,
     /// Whether a stop shows the lines around its own, as it does for a person at a terminal.
     pub shows_context: bool,
-    /// Whether a frame names its file by the whole path, which an editor can open.
-    pub full_paths: bool,
 }
 
 impl Painter {
@@ -121,7 +119,6 @@ impl Painter {
             _ => Style::new(),
         };
         let (at, index) = (&frame.location, frame.index);
-        let file = at.path.as_ref().filter(|_| self.full_paths).unwrap_or(&at.name);
         let old = if frame.is_outdated { " (old code)" } else { "" };
         let selected =
             if frame.is_selected && is_one_of_many && index > 0 { " (selected)" } else { "" };
@@ -129,7 +126,7 @@ impl Painter {
             style,
             &format!(
                 "#{index}  {} at {}:{}:{}{old}{selected}",
-                frame.function, file, at.line, at.column
+                frame.function, at.name, at.line, at.column
             ),
         )
     }

@@ -38,7 +38,7 @@ pub fn err(text: &str) {
 /// Draws for standard error, in colour if that is a terminal and `NO_COLOR` is not set.
 pub fn renderer(program: &Program) -> Renderer<'_> {
     let colour = AutoStream::choice(&io::stderr()) != ColorChoice::Never;
-    Renderer { sources: &program.sources, colour, full_paths: false }
+    Renderer { sources: &program.sources, colour, links_from: None }
 }
 
 /// Offers `cove debug` with these words, quoted so that a POSIX shell takes them as they are.

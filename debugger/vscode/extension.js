@@ -43,12 +43,12 @@ async function executable(folder) {
 
 /**
  * With no launch.json, the configuration that is given is empty.
- * @param {vscode.WorkspaceFolder | undefined} _folder
+ * @param {vscode.WorkspaceFolder | undefined} folder
  * @param {Partial<vscode.DebugConfiguration>} given
  * @returns {vscode.DebugConfiguration}
  */
-function withDefaults(_folder, given) {
-  return { type: "cove", request: "launch", name: "Cove", reloadOnSave: true, ...given };
+function withDefaults(folder, given) {
+  return { type: "cove", request: "launch", name: "Cove", reloadOnSave: true, workspaceFolder: folder?.uri.fsPath, ...given };
 }
 
 /**

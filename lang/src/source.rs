@@ -4,6 +4,7 @@
 //! is a new source, so a span always shows the text that was compiled.
 
 use crate::id::Table;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 crate::ids! {
@@ -34,17 +35,23 @@ pub struct Source {
     /// What users see: the path from the package root, `std/json.cove`, or `<entry 3>`.
     pub name: String,
     /// Where an editor finds the file. Embedded and typed sources have none.
-    pub path: Option<std::path::PathBuf>,
+    pub path: Option<PathBuf>,
     pub text: Rc<str>,
     line_starts: Vec<u32>,
 }
 
 impl Source {
-    pub fn new(name: String, path: Option<std::path::PathBuf>, text: &str) -> Source {
+    pub fn new(name: String, path: Option<PathBuf>, text: &str) -> Source {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
         Source { name, path, text: text.into(), line_starts }
+    }
+
+    /// A name that an editor can open: `./` and the path from `folder`, or else the whole path.
+    pub fn link(&self, folder: &Path) -> String {
+        let Some(path) = &self.path else { return self.name.clone() };
+        Path::new(".").join(path.strip_prefix(folder).unwrap_or(path)).display().to_string()
     }
 
     /// The line that holds `offset`, from 1.
@@ -77,12 +84,9 @@ impl Sources {
         self.place_in(&self[span.source].name, span)
     }
 
-    /// The same with the file's path for its name, if the source has one.
-    pub fn full_place(&self, span: Span) -> String {
-        match &self[span.source].path {
-            Some(path) => self.place_in(&path.to_string_lossy(), span),
-            None => self.place(span),
-        }
+    /// The same, as a link for an editor that has this folder open.
+    pub fn link(&self, span: Span, folder: &Path) -> String {
+        self.place_in(&self[span.source].link(folder), span)
     }
 
     fn place_in(&self, file: &str, span: Span) -> String {

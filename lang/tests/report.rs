@@ -25,7 +25,7 @@ impl Files {
     }
 
     fn plain(&self) -> Renderer<'_> {
-        Renderer { sources: &self.0, colour: false, full_paths: false }
+        Renderer { sources: &self.0, colour: false, links_from: None }
     }
 
     fn call(&self, function: &str, text: &str) -> Step {

@@ -34,12 +34,19 @@ fn a_step_in_another_task_takes_back_the_stop() {
 }
 
 #[test]
-fn traces_name_files_by_their_whole_paths() {
-    let mut it = Debugging::entering(&COUNTING.replace("n * n", "n / (n - 1)"));
-    let file = it.project.root().canonicalize().unwrap().join("main.cove").display().to_string();
-    assert_eq!(it.go("continue")["description"], "fault");
-    let backtrace = it.evaluate("repl", ":backtrace").unwrap();
-    for place in [format!(" {file}:3:3"), format!(" {file}:8:14")] {
-        assert!(it.printed.contains(&place) && backtrace.contains(&place), "{}", it.printed);
+fn the_places_in_traces_are_paths_that_an_editor_can_open() {
+    for has_folder in [false, true] {
+        let it = Debugging::open(&COUNTING.replace("n * n", "n / (n - 1)"));
+        let root = it.project.root().canonicalize().unwrap();
+        let file = match has_folder {
+            true => format!("./{}/main.cove", root.file_name().unwrap().display()),
+            false => root.join("main.cove").display().to_string(),
+        };
+        let mut it = it.enter(json!({ "workspaceFolder": root.parent().filter(|_| has_folder) }));
+        assert_eq!(it.go("continue")["description"], "fault");
+        let backtrace = it.evaluate("repl", ":backtrace").unwrap();
+        for place in [format!(" {file}:3:3"), format!(" {file}:8:14")] {
+            assert!(it.printed.contains(&place) && backtrace.contains(&place), "{}", it.printed);
+        }
     }
 }

@@ -39,7 +39,7 @@ fn corpus() -> Vec<String> {
 
 fn draw(sources: &Sources, diagnostics: &[Diagnostic], text: &str) {
     for diagnostic in diagnostics.iter().take(3) {
-        let drawn = Renderer { sources, colour: false, full_paths: false }.diagnostic(diagnostic);
+        let drawn = Renderer { sources, colour: false, links_from: None }.diagnostic(diagnostic);
         assert!(drawn.contains(&sources.place(diagnostic.span)), "{text}\n{drawn}");
         assert_printable(&drawn, text);
     }

@@ -3,7 +3,6 @@
 //! The client counts lines in the file, and the session in the text that it has compiled. A
 //! breakpoint on a line that is only in the file waits, unverified, until the edit is applied.
 
-use cove_lang::source::SourceId;
 use cove_stdlib::monitor::editor::{Granted, Question, Refusal, Site};
 use cove_stdlib::monitor::front_end::{BreakpointView, Location};
 use serde_json::{Value as Json, json};
@@ -11,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::adapter::Adapter;
 use super::drift::Drift;
 use super::groups::{Anchor, Entry, Group, Wanted, Where};
-use super::positions::address_of;
+use super::positions::{address_of, source_of};
 
 type Outcome = Result<BreakpointView, Refusal>;
 
@@ -81,7 +80,7 @@ pub fn reconcile(adapter: &mut Adapter, views: &[BreakpointView]) {
                 if let (Where::Line(anchor), Some(at)) =
                     (&mut entry.wanted.at, view.locations.first())
                 {
-                    let text = adapter.positions.text_of(SourceId(at.source as u32));
+                    let text = adapter.positions.text_of(source_of(at));
                     (anchor.text, anchor.line) = (text, at.line);
                     anchor.column = anchor.column.and(Some(at.column));
                 }
@@ -212,7 +211,7 @@ fn describe(adapter: &mut Adapter, group: &Group, entry: &Entry) -> Json {
         }
         _ => {}
     }
-    let is_listed = |at: &Location| *group == Group::Listing(SourceId(at.source as u32));
+    let is_listed = |at: &Location| *group == Group::Listing(source_of(at));
     match entry.outcome.iter().flat_map(|view| &view.locations).next() {
         Some(at) if is_listed(at) => positions.with_listed_place(described, at),
         Some(at) => positions.with_marked_place(described, at),

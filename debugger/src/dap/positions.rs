@@ -250,7 +250,7 @@ impl Positions {
 }
 
 /// An event that has no place has a source that does not exist.
-fn source_of(at: &Location) -> SourceId {
+pub fn source_of(at: &Location) -> SourceId {
     SourceId(at.source as u32)
 }
 

@@ -81,7 +81,7 @@ fn start(front_end: &Rc<RefCell<Adapter>>, mut plan: Plan) -> Result<Box<Machine
     plan.hosts.console = console("stdout");
     let debugger = Debugger {
         front_end: front_end.clone(),
-        is_for_editor: true,
+        editor_folder: Some(adapter.settings.folder()),
         policies: adapter.settings.load.clone(),
         grants: Vec::new(),
         console: console("console"),
@@ -120,7 +120,7 @@ impl FrontEnd for Adapter {
         match reply {
             Reply::Stopped(stop) => stops::arrive(self, *stop),
             Reply::Ended(end) => stops::end(self, end),
-            _ => stops::say(self, &reply),
+            _ => stops::say(self, reply),
         }
     }
 

@@ -28,9 +28,16 @@ pub struct Settings {
     pub stop_on_entry: bool,
     pub no_debug: bool,
     pub reload_on_save: bool,
+    pub workspace_folder: Option<PathBuf>,
 }
 
 impl Settings {
+    /// The folder that links start from. VS Code in a browser opens no other kind of link. For any
+    /// other editor this is empty, which makes them whole paths.
+    pub fn folder(&self) -> PathBuf {
+        self.workspace_folder.as_ref().and_then(|it| it.canonicalize().ok()).unwrap_or_default()
+    }
+
     /// Reads and checks the program. The process moves to `cwd`, which is taken from `home`, unless
     /// that fails: a session that is still going on then keeps its directory.
     pub fn plan(&self, runtime: &Rc<Runtime>, home: &Path) -> Result<Plan, Error> {

@@ -8,13 +8,21 @@ use serde_json::json;
 
 use super::adapter::{Adapter, Arrival, Phase};
 use super::groups::Group;
+use super::positions::source_of;
 use crate::render::Painter;
 use crate::terminal::INTERRUPTED;
 
-const PAINTER: Painter = Painter { colour: false, shows_context: false, full_paths: true };
+const PAINTER: Painter = Painter { colour: false, shows_context: false };
 
-pub fn say(adapter: &mut Adapter, reply: &Reply) {
-    let text = PAINTER.reply(reply);
+pub fn say(adapter: &mut Adapter, mut reply: Reply) {
+    if let Reply::Frames(frames) = &mut reply {
+        let (program, folder) = (adapter.runtime.program.borrow(), adapter.settings.folder());
+        for at in frames.iter_mut().map(|frame| &mut frame.location) {
+            let source = program.sources.get(source_of(at));
+            at.name = source.map(|source| source.link(&folder)).unwrap_or_default();
+        }
+    }
+    let text = PAINTER.reply(&reply);
     match reply {
         _ if adapter.entry.is_some() => adapter.client.borrow_mut().held += &text,
         Reply::Report(_) => adapter.output("stderr", &text),

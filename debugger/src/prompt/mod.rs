@@ -116,7 +116,7 @@ pub fn converse(
     let prompter = Prompter::new(&terminal, dialect, false);
     let mut debugger = Debugger {
         front_end: prompter.clone(),
-        is_for_editor: false,
+        editor_folder: None,
         policies: options.load.iter().map(|path| path.display().to_string()).collect(),
         grants: options.allow_policy.clone(),
         console: Console::Streams,

@@ -43,7 +43,7 @@ impl Screen {
         let is_terminal = io::stdout().is_terminal();
         let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
         Screen {
-            painter: Painter { colour, shows_context: is_terminal, full_paths: false },
+            painter: Painter { colour, shows_context: is_terminal },
             is_terminal,
             interrupt: runtime.interrupt.clone(),
             has_echoed_interrupt,

@@ -7,6 +7,7 @@ use super::printable;
 use crate::source::{Sources, Span};
 use ariadne::Color;
 use std::ops::Range;
+use std::path::Path;
 
 /// A line is clipped if it has more bytes than this.
 const LONG_LINE: usize = 240;
@@ -30,7 +31,7 @@ pub struct Excerpt {
 impl Excerpt {
     /// The marks, of which there is at least one, are all in one source. A mark over several lines
     /// is drawn on the first.
-    pub fn new(sources: &Sources, mut marks: Vec<Mark>, full_path: bool) -> Excerpt {
+    pub fn new(sources: &Sources, mut marks: Vec<Mark>, links_from: Option<&Path>) -> Excerpt {
         let first = marks[0].span;
         let source = &sources[first.source];
         marks.sort_by_key(|mark| mark.span);
@@ -56,7 +57,7 @@ impl Excerpt {
             let start = position(mark.span.start);
             placed.push((start..position(mark.span.end).max(start + 1), mark));
         }
-        let place = if full_path { sources.full_place(first) } else { sources.place(first) };
+        let place = links_from.map_or_else(|| sources.place(first), |it| sources.link(first, it));
         let place = printable(&place).replace('\n', " ");
         Excerpt { source: copy.into(), marks: placed, place }
     }

@@ -53,8 +53,8 @@ impl Step {
 pub struct Renderer<'a> {
     pub sources: &'a Sources,
     pub colour: bool,
-    /// Whether a place names its file by the whole path, which an editor can open.
-    pub full_paths: bool,
+    /// Makes each place a link, for an editor that has this folder open.
+    pub links_from: Option<&'a std::path::Path>,
 }
 
 impl Renderer<'_> {
@@ -102,7 +102,7 @@ impl Renderer<'_> {
     fn draw(&self, groups: Vec<Vec<Mark>>, help: Option<&str>) -> String {
         let excerpts: Vec<_> = groups
             .into_iter()
-            .map(|marks| Excerpt::new(self.sources, marks, self.full_paths))
+            .map(|marks| Excerpt::new(self.sources, marks, self.links_from))
             .collect();
         if excerpts.is_empty() {
             return help.map_or(String::new(), |help| format!("help: {}\n", clipped(help)));

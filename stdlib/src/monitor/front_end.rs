@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 pub trait FrontEnd {
@@ -66,8 +67,9 @@ impl Opening {
 /// How a debugger is to be set up.
 pub struct Debugger {
     pub front_end: Rc<RefCell<dyn FrontEnd>>,
-    /// Whether the front end has questions, and not only commands.
-    pub is_for_editor: bool,
+    /// Set if the front end is an editor, which has questions as well as commands. The links in
+    /// reports start from this folder.
+    pub editor_folder: Option<PathBuf>,
     /// The files to load policies from, besides those in the package's `.cove/`.
     pub policies: Vec<String>,
     /// What policies may use besides `console`.
@@ -96,7 +98,7 @@ impl Debugger {
         let server = match &*target {
             target if Debugger::runs_on(target) => "std.debug.serveDebugger",
             target if super::entries::takes_entries(target) => "std.debug.serveRepl",
-            _ if self.is_for_editor => "std.editor.serve",
+            _ if self.editor_folder.is_some() => "std.editor.serve",
             _ => "std.debug.serve",
         };
         let mut program = runtime.program.borrow_mut();
@@ -119,7 +121,9 @@ impl Debugger {
         let mut machine = plan.start(runtime)?;
         let context = Context::of(&machine);
         context.colour.set(self.colour);
-        context.full_paths.set(self.is_for_editor);
+        if let Some(folder) = &self.editor_folder {
+            context.links_from.get_or_init(|| folder.clone());
+        }
         context.front_end.replace(Some(self.front_end.clone()));
         machine.adopt(target);
         Ok(machine)

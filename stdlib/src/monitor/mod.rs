@@ -39,7 +39,8 @@ use cove_vm::host::Data;
 use cove_vm::native::{Call, Primitives, Take, Value};
 use cove_vm::{Halt, Machine};
 use front_end::FrontEnd;
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 pub(crate) const TABLES: &[Primitives] = &[
@@ -63,8 +64,8 @@ pub struct Context {
     pub plan: Plan,
     /// Whether the reports that it draws are in colour.
     pub colour: Cell<bool>,
-    /// Whether they name files by their whole paths.
-    pub full_paths: Cell<bool>,
+    /// If they are for an editor, the folder that their links start from.
+    pub links_from: OnceCell<PathBuf>,
     front_end: RefCell<Option<Rc<RefCell<dyn FrontEnd>>>>,
     /// Those of the policies that it has loaded.
     policies: RefCell<Vec<PackageId>>,
@@ -81,7 +82,7 @@ impl Context {
         Context {
             plan,
             colour: Cell::new(false),
-            full_paths: Cell::new(false),
+            links_from: OnceCell::new(),
             front_end: RefCell::default(),
             policies: RefCell::default(),
             expressions: RefCell::default(),
@@ -109,11 +110,11 @@ impl Context {
         }
     }
 
-    fn renderer<'a>(&self, program: &'a Program) -> Renderer<'a> {
+    fn renderer<'a>(&'a self, program: &'a Program) -> Renderer<'a> {
         Renderer {
             sources: &program.sources,
             colour: self.colour.get(),
-            full_paths: self.full_paths.get(),
+            links_from: self.links_from.get().map(PathBuf::as_path),
         }
     }
 

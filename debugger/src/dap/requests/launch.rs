@@ -101,7 +101,10 @@ fn prepare(adapter: &mut Adapter, call: &Call, settings: Settings) {
             adapter.is_quitting = adapter.phase != Phase::Idle;
             (adapter.settings, adapter.next_run) = (settings, Some((call.clone(), plan)));
         }
-        Err(error) => refuse(adapter, call, &error),
+        Err(error) => {
+            adapter.settings.workspace_folder = settings.workspace_folder;
+            refuse(adapter, call, &error)
+        }
     }
 }
 
@@ -157,7 +160,8 @@ fn errors_in(error: &Error) -> impl Iterator<Item = &Diagnostic> {
 fn print(adapter: &mut Adapter, error: &Diagnostic) {
     let runtime = adapter.runtime.clone();
     let sources = &runtime.program.borrow().sources;
-    let text = Renderer { sources, colour: false, full_paths: true }.diagnostic(error);
+    let folder = adapter.settings.folder();
+    let text = Renderer { sources, colour: false, links_from: Some(&folder) }.diagnostic(error);
     let body = json!({ "category": "stderr", "output": text });
     let body = adapter.positions.with_span(body, error.span);
     adapter.event("output", body);

@@ -116,7 +116,7 @@ fn set_off(adapter: &mut Adapter, command: String, motion: Motion) {
 
 fn travel(adapter: &mut Adapter, question: Question) {
     adapter.ask(question, |adapter, answer: Result<(), _>| {
-        answer.unwrap_or_else(|problem| stops::say(adapter, &Reply::Problem(problem)));
+        answer.unwrap_or_else(|problem| stops::say(adapter, Reply::Problem(problem)));
         edits::follow_command(adapter, |_| {});
     });
 }
