@@ -30,7 +30,7 @@ pub mod types;
 mod visible;
 
 pub use check::{CheckedSnippet, Snippet, Variable};
-pub use edit::{Edit, Entered, Likeness, Successor};
+pub use edit::{Edit, Entered, Likeness, Successor, follow, runs};
 pub use library::{Library, LibraryFile};
 pub use package::{ModuleSources, PackageSources};
 pub use program::Program;

@@ -22,22 +22,15 @@ fn restart_takes_in_any_edit_and_keeps_the_breakpoints() {
 
 #[test]
 fn breakpoints_follow_their_lines_through_a_restart() {
-    let source =
-        "fn main() {\n  let price = 10\n  let tax = price / 5\n  let _sum = price + tax\n}\n";
-    let tax = "  let tax = price / 5\n";
+    let (tax, sum) = ("  let tax = price / 5\n", "  let _sum = price + tax\n");
+    let source = &format!("fn main() {{\n  let price = 10\n{tax}{sum}}}\n");
+    let nested = source.replace("  let", "    let").replace("{\n", "{\n  if true {\n") + "}\n";
     for (edited, line) in [
         (format!("// A.\n// B.\n{source}"), Some(5)),
         (source.replace(tax, "  let rate = 5\n  let tax = price / rate\n"), Some(4)),
         (source.replace(tax, "  let tax = price / 4\n  let _other = 1\n"), Some(3)),
-        (source.replace("  let", "    let").replace("{\n", "{\n  if true {\n") + "}\n", Some(4)),
-        (
-            source
-                .replace(tax, "")
-                .replace(" + tax", " + 2")
-                .replace("  let _sum", "\n\n  let _sum"),
-            Some(5),
-        ),
-        ("fn main() {\n  let price = 10\n}\n".into(), None),
+        (nested, Some(4)),
+        (source.replace(tax, "").replace(sum, ""), None),
     ] {
         let mut it = Debugging::entering(source);
         it.break_at(json!([{ "line": 3 }]));
@@ -116,4 +109,18 @@ fn a_failed_property_can_be_restarted() {
     it.ok("restart", json!({}));
     it.event("stopped");
     assert_eq!(it.value("n"), "5");
+}
+
+#[test]
+fn the_restart_command_moves_the_editor_to_the_new_text() {
+    let mut it = Debugging::at(8, COUNTING);
+    it.break_at(json!([{ "line": 3 }]));
+    it.save(format!("\n{COUNTING}"));
+    it.evaluate("repl", ":restart").unwrap();
+    it.event("stopped");
+    assert_eq!(it.event("breakpoint")["breakpoint"]["line"], 4);
+    assert_eq!(it.break_at(json!([{ "line": 11 }]))[0]["line"], 11);
+    it.go("continue");
+    let top = it.top();
+    assert_eq!((&top["line"], &top["source"]["path"]), (&json!(11), &it.source()["path"]));
 }

@@ -200,6 +200,13 @@ async function startWithFileVariable(bench) {
   bench.write(".vscode/launch.json", JSON.stringify({ version: "0.2.0", configurations: [configuration] }));
   await bench.openFolder();
   await startFromEach(bench, [SHIPPING, "cove.toml"]);
+
+  bench.write("cove.toml", `${bench.read("cove.toml")}\n[run.again]\nentry = "app.main"\nallow = ["console"]\n`);
+  await bench.open(SHIPPING);
+  await bench.page.keyboard.press("F5");
+  await bench.see(".quick-input-title", "Debug which run?");
+  await bench.pick("again", "again");
+  await bench.see(STATE, "fault");
 }
 
 /** @param {Workbench} bench */

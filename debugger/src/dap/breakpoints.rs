@@ -8,7 +8,7 @@ use cove_stdlib::monitor::front_end::{BreakpointView, Location};
 use serde_json::{Value as Json, json};
 
 use super::adapter::Adapter;
-use super::drift::Drift;
+use super::drift::{Drift, follow_line};
 use super::groups::{Anchor, Entry, Group, Wanted, Where};
 use super::positions::{address_of, source_of};
 
@@ -149,9 +149,8 @@ fn site_of(adapter: &mut Adapter, at: &Where) -> Result<Site, &'static str> {
     let compiled = positions.files.compiled(path).map(|id| positions.text_of(id));
     if let Some(compiled) = compiled.filter(|compiled| compiled != text) {
         let saved = positions.files.saved(path).ok_or("its file cannot be read")?;
-        let drift = Drift::between(text, &saved);
-        column = column.filter(|_| drift.kept(line..=line).is_some());
-        line = drift.follow(line).ok_or("its line has been deleted")?;
+        column = column.filter(|_| Drift::between(text, &saved).kept(line..=line).is_some());
+        line = follow_line(text, &saved, line).ok_or("its line has been deleted")?;
         let kept = Drift::between(&saved, &compiled).kept(line..=line);
         line = kept.ok_or("its line has been edited, and the edit is not applied yet")?;
     }
@@ -206,7 +205,8 @@ fn describe(adapter: &mut Adapter, group: &Group, entry: &Entry) -> Json {
         }
         // In case it has no place in the file. nvim-dap takes a lack of a line to mean every line.
         Where::Line(anchor) if matches!(group, Group::File(_)) => {
-            let line = anchor.line_in(&positions.files.saved(&anchor.path).unwrap_or_default());
+            let saved = positions.files.saved(&anchor.path).unwrap_or_default();
+            let line = follow_line(&anchor.text, &saved, anchor.line);
             described["line"] = line.map(|line| positions.line_out(line)).into();
         }
         _ => {}

@@ -11,7 +11,7 @@ use cove_lang::source::SourceId;
 use cove_stdlib::monitor::editor::{Refusal, Site, Wish};
 use cove_stdlib::monitor::front_end::BreakpointView;
 
-use super::drift::Drift;
+use super::drift::follow_line;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Group {
@@ -63,17 +63,6 @@ pub struct Anchor {
     pub column: Option<usize>,
 }
 
-impl Anchor {
-    /// What the line has become in another version of the text.
-    pub fn line_in(&self, text: &str) -> Option<usize> {
-        if *self.text == *text {
-            Some(self.line)
-        } else {
-            Drift::between(&self.text, text).follow(self.line)
-        }
-    }
-}
-
 impl Wanted {
     /// Whether this is an earlier breakpoint, sent again because its line has been edited.
     pub fn is_on_edited_line_of(&self, earlier: &Wanted) -> bool {
@@ -83,7 +72,7 @@ impl Wanted {
         (&self.condition, &self.message) == (&earlier.condition, &earlier.message)
             && text_of(now) != text_of(then)
             && now.text != then.text
-            && then.line_in(&now.text) == Some(now.line)
+            && follow_line(&then.text, &now.text, then.line) == Some(now.line)
     }
 
     pub fn wish_at(&self, site: Site) -> Wish {

@@ -166,13 +166,13 @@ fn signature(body: &Body, lambda: &Lambda) -> impl PartialEq + use<> {
 }
 
 /// The two lists, cut into runs that correspond. Each says whether its items are equal.
-fn runs(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>, bool)> {
+pub fn runs(old: &[&str], new: &[&str]) -> Vec<(Range<usize>, Range<usize>, bool)> {
     let run = |op: DiffOp| (op.old_range(), op.new_range(), matches!(op, DiffOp::Equal { .. }));
     capture_diff_slices(Algorithm::Patience, old, new).into_iter().map(run).collect()
 }
 
 /// Where the item at `index` of one list is in the other.
-fn follow(old: &[&str], new: &[&str], index: usize) -> (usize, Likeness) {
+pub fn follow(old: &[&str], new: &[&str], index: usize) -> (usize, Likeness) {
     let (text, runs) = (old[index], runs(old, new));
     let count = |list: &[&str]| list.iter().filter(|&&it| it == text).count();
     let Some(at) = runs.iter().position(|(run, ..)| run.contains(&index)) else {

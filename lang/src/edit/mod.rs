@@ -7,7 +7,7 @@
 mod follow;
 mod versions;
 
-pub use follow::{Likeness, Successor};
+pub use follow::{Likeness, Successor, follow, runs};
 pub(crate) use versions::Edits;
 
 use crate::check::{CheckedSnippet, Snippet};
