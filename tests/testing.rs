@@ -29,6 +29,18 @@ fn tests_run_in_name_order_and_failures_are_located() {
 }
 
 #[test]
+fn a_failure_is_traced_into_the_task_that_made_it() {
+    let text = "fn load(text: String) -> Result<Int, Error> { Int.parse(text) }
+test fn awaits() -> Result<Unit, Error> {
+  scope s { let _n = (await s.spawn { load(\"x\") })? }
+  Ok(())
+}";
+    let trace = Project::file(text).cove("test main.cove").stderr;
+    let notes = ["made here, in main.load", "passed on here, in main.awaits"];
+    assert!(notes.iter().all(|note| trace.contains(note)), "{trace}");
+}
+
+#[test]
 fn a_filter_keeps_some() {
     let output = Project::file(MIXED).cove("test main.cove --filter main.pa --backend vm");
     let stdout = "ok    main.passes\nran 1 of 5 test(s), 1 passed\n";

@@ -54,6 +54,17 @@ fn a_hit_condition_counts_the_hits_whose_condition_holds() {
 }
 
 #[test]
+fn a_hit_condition_counts_hits_backwards_too() {
+    let mut it = Debugging::at(10, COUNTING);
+    it.break_at(json!([{ "line": 8, "hitCondition": "% 2" }]));
+    let turns = ["reverseContinue", "reverseContinue", "continue"].map(|command| {
+        it.go(command);
+        it.value("i")
+    });
+    assert_eq!(turns, ["5", "3", "5"]);
+}
+
+#[test]
 fn a_log_message_is_text_with_holes() {
     let mut it = Debugging::entering(COUNTING);
     it.break_at(json!([{ "line": 8, "hitCondition": "2", "logMessage": r#"say "\n" \{{i}\} {"a".toUpper()}"# }]));

@@ -302,3 +302,19 @@ println("no value")?
 "#
     ));
 }
+
+#[test]
+fn an_err_is_traced_within_its_entry_and_no_further() {
+    let transcript = session(
+        r#"
+fn load(text: String) -> Result<Int, Error> { Int.parse(text) }
+scope s { (await s.spawn { load("x") })? }
+let earlier = load("x")
+{ let _equal = load("x")
+  earlier? }
+"#,
+    );
+    let (awaited, kept) = transcript.split_once("let earlier").unwrap();
+    assert!(awaited.contains("─ made here, in load"), "{awaited}");
+    assert!(kept.contains("does not show how it came") && !kept.contains("─ made here"), "{kept}");
+}
