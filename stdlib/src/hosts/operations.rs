@@ -77,23 +77,24 @@ operations! {
     "clock.rest", Continues, Harmless, |hosts, span: i64| hosts.clock.sleep(&mut hosts.waits, span);
 
     "files.read", Whole, Harmless,
-        |hosts, path: String| hosts.waits.perform(hosts.files.clone().read(path));
-    "files.write", Whole, Lasting,
-        |hosts, path: String, text: String| hosts.waits.perform(hosts.files.clone().write(path, text));
+        |hosts, path: String| hosts.waits.perform(Box::pin(hosts.files.clone().read(path)));
+    "files.write", Whole, Lasting, |hosts, path: String, text: String| {
+        hosts.waits.perform(Box::pin(hosts.files.clone().write(path, text)))
+    };
     "files.exists", Whole, Harmless, |hosts, path: String| hosts.files.exists(&path);
     "files.list", Whole, Harmless, |hosts, path: String| hosts.files.list(&path);
     "files.delete", Whole, Lasting, |hosts, path: String| hosts.files.delete(&path);
     "files.open", Whole, Lasting, |hosts, path: String| hosts.files.open(path);
     "files.create", Whole, Lasting,
-        |hosts, path: String| hosts.waits.perform(hosts.files.clone().create(path));
+        |hosts, path: String| hosts.waits.perform(Box::pin(hosts.files.clone().create(path)));
     "files.Reader.readLine", Whole, Lasting,
-        |hosts, reader: Handle| hosts.waits.perform(hosts.files.clone().read_line(reader));
+        |hosts, reader: Handle| hosts.files.read_line(reader).map(|job| hosts.waits.perform(job));
     "files.Reader.close", Whole, Lasting, |hosts, reader: Handle| hosts.files.close_reader(reader);
     "files.Writer.write", Whole, Lasting, |hosts, writer: Handle, text: String| {
-        hosts.waits.perform(hosts.files.clone().append(writer, "write", text))
+        hosts.files.append(writer, "write", text).map(|job| hosts.waits.perform(job))
     };
     "files.Writer.writeLine", Whole, Lasting, |hosts, writer: Handle, text: String| {
-        hosts.waits.perform(hosts.files.clone().append(writer, "writeLine", text + "\n"))
+        hosts.files.append(writer, "writeLine", text + "\n").map(|job| hosts.waits.perform(job))
     };
     "files.Writer.close", Whole, Lasting, |hosts, writer: Handle| hosts.files.close_writer(writer);
 

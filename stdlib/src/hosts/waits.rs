@@ -7,7 +7,6 @@
 //! - Dropping this stops every worker.
 
 use std::collections::BTreeMap;
-use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -17,14 +16,14 @@ use std::time::{Duration, Instant};
 use cove_vm::host::{Data, Reply, Ticket, WakeUp};
 use hashbrown::HashMap;
 
-use super::data::IntoReply;
+use super::data::IntoData;
 use super::worker::Worker;
 
 /// How often unfinished jobs are tried. Nothing could wake them: no system call waits for a named
 /// pipe to get a reader, and can also be called off.
 const RETRY: Duration = Duration::from_millis(1);
 
-type Job = Pin<Box<dyn Future<Output = Reply>>>;
+type Job = Pin<Box<dyn Future<Output = Data>>>;
 
 pub(super) struct Waits {
     /// The run's time when it last paused.
@@ -95,13 +94,13 @@ impl Waits {
     }
 
     /// Does a job at once if it can be, and otherwise makes the calling task wait for it.
-    pub fn perform(&mut self, job: impl Future<Output: IntoReply> + 'static) -> Reply {
-        let mut job: Job = Box::pin(async { job.await.into_reply() });
-        attempt(&mut job).unwrap_or_else(|| {
-            let ticket = self.ticket();
-            self.jobs.insert(ticket, job);
-            Reply::Later(ticket)
-        })
+    pub fn perform(&mut self, mut job: impl Future<Output: IntoData> + Unpin + 'static) -> Reply {
+        if let Poll::Ready(answer) = attempt(&mut job) {
+            return Reply::Now(answer.into_data());
+        }
+        let ticket = self.ticket();
+        self.jobs.insert(ticket, Box::pin(async { job.await.into_data() }));
+        Reply::Later(ticket)
     }
 
     /// A new ticket, and the way for another thread to answer it.
@@ -180,12 +179,8 @@ impl Waits {
         }
         self.last_retry = self.now();
         self.jobs.retain(|&ticket, job| {
-            wake_ups.push(match attempt(job) {
-                None => return true,
-                Some(Reply::Now(answer)) => WakeUp::Answer(ticket, answer),
-                Some(Reply::Fault(fault)) => WakeUp::Stop(fault),
-                Some(reply) => unreachable!("a job gives a value or a fault, not {reply:?}"),
-            });
+            let Poll::Ready(answer) = attempt(job) else { return true };
+            wake_ups.push(WakeUp::Answer(ticket, answer));
             false
         });
     }
@@ -200,22 +195,16 @@ impl Waits {
     }
 }
 
-fn attempt(job: &mut Job) -> Option<Reply> {
-    let Poll::Ready(reply) = job.as_mut().poll(&mut Context::from_waker(Waker::noop())) else {
-        return None;
-    };
-    Some(reply)
+fn attempt<T>(job: &mut (impl Future<Output = T> + Unpin)) -> Poll<T> {
+    Pin::new(job).poll(&mut Context::from_waker(Waker::noop()))
 }
 
-/// For a job: repeats `action` for as long as it would block.
-pub(super) async fn when_ready<T>(mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    poll_fn(|_| match action() {
-        Err(error) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => {
-            Poll::Pending
-        }
-        result => Poll::Ready(result),
-    })
-    .await
+/// For a job: what would block is tried again later.
+pub(super) fn unless_blocked<T>(result: io::Result<T>) -> Poll<io::Result<T>> {
+    match result.as_ref().map_err(io::Error::kind) {
+        Err(ErrorKind::WouldBlock | ErrorKind::Interrupted) => Poll::Pending,
+        _ => Poll::Ready(result),
+    }
 }
 
 impl Drop for Waits {

@@ -1,12 +1,13 @@
 //! The `files` module: the rules for paths, and the messages, over a real or a fake [`Tree`].
 //!
-//! The operations that are `async` finish at once, except on a named pipe or a device.
+//! The operations that give a future finish at once, except on a named pipe or a device.
 
 mod disk;
 mod memory;
 mod open;
 
 use std::cell::RefCell;
+use std::future::poll_fn;
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::rc::Rc;
 
@@ -14,7 +15,7 @@ use super::Config;
 use super::cleanup::report_loss;
 use super::data::{Fault, Outcome};
 use super::resources::{Handle, Numbering, Resources};
-use super::waits::when_ready;
+use super::waits::unless_blocked;
 use open::{Reader, Writer};
 
 /// Files below a root. A path is the names that lead from the root; none is empty, `.` or `..`.
@@ -87,18 +88,19 @@ impl Files {
 
     async fn writer(&self, path: String) -> Outcome<Writer> {
         let names = names(&path)?;
-        let file =
-            when_ready(|| self.tree.create(&names)).await.map_err(explain("write", &path))?;
+        let file = poll_fn(|_| unless_blocked(self.tree.create(&names))).await;
+        let file = file.map_err(explain("write", &path))?;
         Ok(Writer::new(path, file))
     }
 
     pub async fn read(self: Rc<Self>, path: String) -> Outcome<String> {
-        self.reader(path)?.all().await
+        let reader = self.reader(path)?;
+        poll_fn(|_| reader.all()).await
     }
 
     pub async fn write(self: Rc<Self>, path: String, contents: String) -> Outcome<()> {
-        let writer = self.writer(path).await?;
-        writer.write(&contents).await?;
+        let (writer, mut sent) = (self.writer(path).await?, 0);
+        poll_fn(|_| writer.write(&contents, &mut sent)).await?;
         writer.flush()
     }
 
@@ -126,26 +128,26 @@ impl Files {
         Ok(self.writers.borrow_mut().add(&mut self.numbering.borrow_mut(), writer))
     }
 
-    pub async fn read_line(
-        self: Rc<Self>,
+    pub fn read_line(
+        &self,
         reader: Handle,
-    ) -> Result<Outcome<Option<String>>, Fault> {
+    ) -> Result<impl Future<Output = Outcome<Option<String>>> + use<>, Fault> {
         let reader = self.readers.borrow_mut().get(reader, "readLine")?.clone();
-        Ok(reader.next_line().await)
+        Ok(poll_fn(move |_| reader.next_line()))
     }
 
     pub fn close_reader(&self, reader: Handle) -> Result<Outcome<()>, Fault> {
         self.readers.borrow_mut().close(reader).map(|_| Ok(()))
     }
 
-    pub async fn append(
-        self: Rc<Self>,
+    pub fn append(
+        &self,
         writer: Handle,
         method: &str,
         text: String,
-    ) -> Result<Outcome<()>, Fault> {
-        let writer = self.writers.borrow_mut().get(writer, method)?.clone();
-        Ok(writer.write(&text).await)
+    ) -> Result<impl Future<Output = Outcome<()>> + use<>, Fault> {
+        let (writer, mut sent) = (self.writers.borrow_mut().get(writer, method)?.clone(), 0);
+        Ok(poll_fn(move |_| writer.write(&text, &mut sent)))
     }
 
     pub fn close_writer(&self, writer: Handle) -> Result<Outcome<()>, Fault> {

@@ -1,11 +1,12 @@
-//! Reading and writing a file that is open.
+//! Reading and writing a file that is open. What is pending goes on from there at the next call.
 
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, ErrorKind, Read, Write};
+use std::task::Poll;
 
 use super::explain;
 use crate::hosts::data::{MAX_TEXT, Outcome};
-use crate::hosts::waits::when_ready;
+use crate::hosts::waits::unless_blocked;
 
 const MAX_LINE: usize = 1 << 20;
 
@@ -21,8 +22,17 @@ impl Reader {
         Reader { path, file: file.into(), bytes: RefCell::default() }
     }
 
-    pub async fn all(&self) -> Outcome<String> {
-        let bytes = self.take(MAX_TEXT + 1, |file, bytes| file.read_to_end(bytes)).await?;
+    pub fn all(&self) -> Poll<Outcome<String>> {
+        let bytes = self.take(MAX_TEXT + 1, |file, bytes| file.read_to_end(bytes));
+        bytes.map(|bytes| self.text(bytes?))
+    }
+
+    pub fn next_line(&self) -> Poll<Outcome<Option<String>>> {
+        let limit = (MAX_LINE + "\r\n".len()) as u64;
+        self.take(limit, |file, line| file.read_until(b'\n', line)).map(|line| self.line(line?))
+    }
+
+    fn text(&self, bytes: Vec<u8>) -> Outcome<String> {
         let text = match bytes.len() as u64 > MAX_TEXT {
             true => Err(format!("it has more than {MAX_TEXT} bytes")),
             false => String::from_utf8(bytes).or(Err("stream did not contain valid UTF-8".into())),
@@ -30,9 +40,8 @@ impl Reader {
         text.map_err(io::Error::other).map_err(explain("read", &self.path))
     }
 
-    pub async fn next_line(&self) -> Outcome<Option<String>> {
-        let (path, limit) = (&self.path, (MAX_LINE + "\r\n".len()) as u64);
-        let mut line = self.take(limit, |file, line| file.read_until(b'\n', line)).await?;
+    fn line(&self, mut line: Vec<u8>) -> Outcome<Option<String>> {
+        let path = &self.path;
         if line.is_empty() {
             return Ok(None);
         }
@@ -48,17 +57,16 @@ impl Reader {
     }
 
     /// What `read` gathers, up to `limit` bytes, over as many tries as it needs.
-    async fn take(
+    fn take(
         &self,
         limit: u64,
         read: impl Fn(&mut dyn BufRead, &mut Vec<u8>) -> io::Result<usize>,
-    ) -> Outcome<Vec<u8>> {
-        let attempt = || {
-            let (file, bytes) = (&mut *self.file.borrow_mut(), &mut *self.bytes.borrow_mut());
-            read(&mut file.take(limit - bytes.len() as u64), bytes)
-        };
-        when_ready(attempt).await.map_err(explain("read", &self.path))?;
-        Ok(self.bytes.take())
+    ) -> Poll<Outcome<Vec<u8>>> {
+        let (file, bytes) = (&mut *self.file.borrow_mut(), &mut *self.bytes.borrow_mut());
+        let result = read(&mut file.take(limit - bytes.len() as u64), bytes);
+        unless_blocked(result)
+            .map_ok(|_| std::mem::take(bytes))
+            .map_err(explain("read", &self.path))
     }
 }
 
@@ -74,18 +82,18 @@ impl Writer {
         Writer { path, file: file.into(), has_told_of_loss: false.into() }
     }
 
-    pub async fn write(&self, text: &str) -> Outcome<()> {
-        let mut rest = text.as_bytes();
-        let attempt = || {
-            while !rest.is_empty() {
-                match self.file.borrow_mut().write(rest)? {
+    /// Writes what is left of `text`, of which so many bytes have been `sent`.
+    pub fn write(&self, text: &str, sent: &mut usize) -> Poll<Outcome<()>> {
+        let mut send_rest = || {
+            while *sent < text.len() {
+                match self.file.borrow_mut().write(&text.as_bytes()[*sent..])? {
                     0 => return Err(ErrorKind::WriteZero.into()),
-                    written => rest = &rest[written..],
+                    count => *sent += count,
                 }
             }
             Ok(())
         };
-        when_ready(attempt).await.map_err(explain("write", &self.path))
+        unless_blocked(send_rest()).map_err(explain("write", &self.path))
     }
 
     pub fn flush(&self) -> Outcome<()> {
