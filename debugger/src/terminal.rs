@@ -8,7 +8,7 @@ use std::io::{self, ErrorKind, Write};
 use anstream::{AutoStream, ColorChoice};
 use cove_lang::Program;
 use cove_lang::report::Renderer;
-use cove_stdlib::hosts::flush_console;
+use cove_stdlib::hosts::{flush_console, write_error};
 use cove_stdlib::package::Error;
 
 /// The exit status of a command, unless it could not do its job.
@@ -31,8 +31,7 @@ pub fn out(text: &str) -> Result<(), Error> {
 
 /// Writes to standard error, whose own failure has nowhere to be told.
 pub fn err(text: &str) {
-    _ = flush_console();
-    _ = io::stderr().write_all(text.as_bytes());
+    write_error(text);
 }
 
 /// Draws for standard error, in colour if that is a terminal and `NO_COLOR` is not set.

@@ -4,7 +4,9 @@ use std::fs::{self, File};
 use std::io::{Write, read_to_string};
 use std::process::{Command, Stdio};
 
-use crate::support::{Project, command};
+use wait_timeout::ChildExt;
+
+use crate::support::{Project, TIMEOUT, command};
 use crate::{assert_faults, assert_prints, package};
 
 /// A package with the named pipes `files/pipe` and `documents/pipe.txt`.
@@ -87,6 +89,10 @@ fn a_deadline_ends_a_run_whose_output_nobody_reads() {
     let errors = read_to_string(child.stderr.take().unwrap()).unwrap();
     assert!(errors.contains("execution stopped: deadline"), "{errors}");
     assert_eq!(child.wait().unwrap().code(), Some(1));
+
+    let (_unread, both) = std::io::pipe().unwrap();
+    let mut child = command.stdout(both.try_clone().unwrap()).stderr(both).spawn().unwrap();
+    assert_eq!(child.wait_timeout(TIMEOUT).unwrap().and_then(|it| it.code()), Some(1));
 }
 
 #[test]

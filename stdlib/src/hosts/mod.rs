@@ -29,7 +29,7 @@ use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
 pub use cleanup::clean_up;
 pub use config::{Config, Console, Listener, MODULES, Stream};
 pub(crate) use operations::operation_names;
-pub use streams::{flush_console, hurry_console, take_unfinished_line, write_console};
+pub use streams::{flush_console, hurry_console, take_unfinished_line, write_console, write_error};
 
 use clock::Clock;
 use console::Output;
@@ -52,6 +52,7 @@ pub struct Hosts {
     calls: Cell<u64>,
     /// The number of the task that is calling.
     task: u64,
+    /// Whether the last turn's input was left for this one.
     has_put_off: bool,
     console: Output,
     clock: Clock,

@@ -10,6 +10,8 @@ use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 use super::cleanup::lock;
 use super::config::Stream;
 
@@ -107,6 +109,16 @@ pub fn write_console(text: &str) -> bool {
     let mut queue = lock(&QUEUE);
     queue.push(Stream::Output, text);
     flush(queue).failure.is_none()
+}
+
+/// Writes to standard error at once, after what programs have printed.
+pub fn write_error(text: &str) {
+    let (is_given_up, mut errors) = (flush(lock(&QUEUE)).is_given_up, io::stderr());
+    // It may lead to the same reader, who has stopped reading.
+    let now = Timespec::default();
+    if !is_given_up || poll(&mut [PollFd::new(&errors, PollFlags::OUT)], Some(&now)) == Ok(1) {
+        _ = errors.write_all(text.as_bytes());
+    }
 }
 
 /// Whether the last text for a terminal left its line open. The caller deals with that line.
