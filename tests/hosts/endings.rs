@@ -126,7 +126,11 @@ fn a_run_whose_output_nobody_reads_still_ends() {
 
 #[test]
 fn a_signal_that_was_ignored_stays_so() {
-    let body = "files.write(\"ready\", \"\")?\nwhile !files.exists(\"go\") { clock.sleep(1ms)? }";
+    // The last sleep gives a signal that was caught the time to act.
+    let body = r#"
+        files.write("ready", "")?
+        while !files.exists("go") { clock.sleep(1ms)? }
+        clock.sleep(300ms)?"#;
     let project = package(&["clock", "files"], body);
     let mut child = start(&project, "trap '' INT TERM HUP", "run main", b"", "files/ready");
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
