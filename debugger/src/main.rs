@@ -15,6 +15,7 @@ mod run;
 mod signals;
 mod terminal;
 mod test;
+mod watcher;
 
 use std::rc::Rc;
 

@@ -1,34 +1,24 @@
-//! `cove monitor`: a monitor's flags, and its run.
+//! `cove monitor`: makes a command line of a monitor's parameters.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgMatches, value_parser};
-use cove_lang::report::printable;
 use cove_lang::types::Type;
-use cove_stdlib::monitor::launch::{Monitor, Parameter, Watched};
+use cove_stdlib::monitor::launch::{Monitor, Parameter};
 use cove_stdlib::package::Error;
-use cove_vm::{Machine, Outcome, Runtime};
+use cove_vm::Runtime;
 
-use crate::args::{self, Run};
-use crate::report::Report;
+use crate::args;
 use crate::run::run_under;
-use crate::terminal::{Status, err, renderer};
+use crate::terminal::Status;
+use crate::watcher::Watcher;
 
 /// The parameter that is given the name of the `--output` file, and is no flag of its own.
 const OUTPUT: &str = "output";
 /// No parameter can have these names.
 const TARGET: &str = "<target>";
 const ARGUMENTS: &str = "<arguments>";
-
-/// A monitor, ready to be run.
-pub struct Watcher {
-    monitor: Monitor,
-    /// The text of each parameter that is given.
-    arguments: Vec<Option<String>>,
-    output: Option<PathBuf>,
-}
 
 pub fn monitor(runtime: &Rc<Runtime>, args: args::Monitor) -> Status {
     let monitor = Monitor::load(&mut runtime.program.borrow_mut(), &args.monitor)?;
@@ -101,31 +91,4 @@ fn kebab(name: &str) -> String {
         false => letter.into(),
     };
     name.chars().map(lower).collect::<String>().trim_start_matches('-').into()
-}
-
-impl Watcher {
-    /// That of `cove run --profile`.
-    pub fn profiler(runtime: &Runtime, args: &Run) -> Result<Watcher, Error> {
-        let monitor = Monitor::load(&mut runtime.program.borrow_mut(), "profile")?;
-        let rows = args.profile_rows.map(|rows| rows.min(i64::MAX as usize).to_string());
-        Ok(Watcher { monitor, arguments: vec![rows], output: None })
-    }
-
-    /// Runs the monitor to its end. Gives back the program, which may have more to do, and the report.
-    pub fn watch(&self, program: Box<Machine>) -> Result<(Watched, Report), Error> {
-        let report = Report::create(self.output.as_deref())?;
-        let watched = self.monitor.watch(program, &self.arguments, report.console())?;
-        complain(&watched);
-        Ok((watched, report))
-    }
-}
-
-/// Tells standard error of a monitor that ended badly.
-pub fn complain(watched: &Watched) {
-    if let Outcome::Failed(error) = &watched.outcome {
-        err(&format!("error: the monitor failed: {}\n", printable(error)));
-    } else if let Some(mut trace) = watched.fault() {
-        trace.message = format!("the monitor faulted: {}", trace.message);
-        err(&renderer(&watched.program.runtime.program.borrow()).trace(&trace));
-    }
 }

@@ -8,14 +8,15 @@ use cove_lang::Program;
 use cove_lang::report::{Trace, printable};
 use cove_stdlib::fault_trace;
 use cove_stdlib::hosts::flush_console;
+use cove_stdlib::monitor::front_end::Ending;
 use cove_stdlib::monitor::trace_error;
 use cove_stdlib::package::Error;
 use cove_vm::{Outcome, Runtime, Stats};
 
 use crate::args::Run;
-use crate::monitor::Watcher;
 use crate::signals;
-use crate::terminal::{INTERRUPTED, Status, debug_hint, err, renderer};
+use crate::terminal::{INTERRUPTED, Status, debug_hint, err, exit_status, renderer};
+use crate::watcher::Watcher;
 
 pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
     run_under(runtime, args, args.profile.then(|| Watcher::profiler(runtime, args)).transpose()?)
@@ -67,17 +68,21 @@ pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) ->
 
 /// Tells standard error of a run that ended badly, and gives the exit status.
 pub fn report(program: &Program, outcome: &Outcome, help: Option<String>) -> i32 {
-    match outcome {
-        Outcome::Finished => return 0,
-        Outcome::Exited(status) => return *status,
-        Outcome::Interrupted => return INTERRUPTED,
-        Outcome::Failed(error) => err(&format!("error: {}\n", printable(error))),
+    let ending = match outcome {
+        Outcome::Finished => Ending::Finished,
+        Outcome::Exited(status) => Ending::Exited(*status),
+        Outcome::Interrupted => Ending::Interrupted,
+        Outcome::Failed(error) => {
+            err(&format!("error: {}\n", printable(error)));
+            Ending::Failed(error.clone())
+        }
         Outcome::Faulted(fault) => {
             let trace = renderer(program).trace(&Trace { help, ..fault_trace(fault) });
             err(&format!("{trace}1 error(s)\n"));
+            Ending::Faulted(fault.message.clone())
         }
-    }
-    1
+    };
+    exit_status(&ending)
 }
 
 fn reproduction(args: &Run) -> String {

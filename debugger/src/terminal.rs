@@ -9,6 +9,7 @@ use anstream::{AutoStream, ColorChoice};
 use cove_lang::Program;
 use cove_lang::report::Renderer;
 use cove_stdlib::hosts::{flush_console, write_error};
+use cove_stdlib::monitor::front_end::Ending;
 use cove_stdlib::package::Error;
 
 /// The exit status of a command, unless it could not do its job.
@@ -16,6 +17,16 @@ pub type Status = Result<i32, Error>;
 
 /// What a shell reports for a process that Ctrl-C ended.
 pub const INTERRUPTED: i32 = 130;
+
+/// The exit status of a run that ended in this way.
+pub fn exit_status(ending: &Ending) -> i32 {
+    match ending {
+        Ending::Finished => 0,
+        Ending::Failed(_) | Ending::Faulted(_) => 1,
+        Ending::Exited(status) => *status,
+        Ending::Interrupted => INTERRUPTED,
+    }
+}
 
 /// Writes to standard output. A reader that has left, as `head` does, is no error.
 pub fn out(text: &str) -> Result<(), Error> {

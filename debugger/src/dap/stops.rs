@@ -10,7 +10,7 @@ use super::adapter::{Adapter, Arrival, Phase};
 use super::groups::Group;
 use super::positions::source_of;
 use crate::render::Painter;
-use crate::terminal::INTERRUPTED;
+use crate::terminal::exit_status;
 
 const PAINTER: Painter = Painter { colour: false, shows_context: false };
 
@@ -72,13 +72,12 @@ pub fn arrive(adapter: &mut Adapter, stop: StopView) {
 
 pub fn end(adapter: &mut Adapter, end: EndView) {
     note_motion(adapter);
-    let (status, complaint) = match end.ending {
-        Ending::Finished => (0, None),
-        Ending::Exited(status) => (status, None),
-        Ending::Interrupted => (INTERRUPTED, None),
-        Ending::Failed(error) => (1, Some(error)),
+    let status = exit_status(&end.ending);
+    let complaint = match end.ending {
+        Ending::Finished | Ending::Exited(_) | Ending::Interrupted => None,
+        Ending::Failed(error) => Some(error),
         // Without debugging there was no stop at the fault, so its report has only just been shown.
-        Ending::Faulted(message) => (1, Some(message).filter(|_| !adapter.settings.no_debug)),
+        Ending::Faulted(message) => Some(message).filter(|_| !adapter.settings.no_debug),
     };
     if let Some(complaint) = complaint {
         adapter.output("stderr", &PAINTER.reply(&Reply::Problem(complaint)));

@@ -18,7 +18,7 @@ use cove_vm::{Machine, Outcome, Runtime};
 
 use crate::args::PolicyOptions;
 use crate::run::report;
-use crate::terminal::Status;
+use crate::terminal::{Status, exit_status};
 use input::{Heard, Input};
 use screen::Screen;
 
@@ -192,10 +192,10 @@ impl Prompter {
                 self.is_failing = matches!(stop.reason, Reason::Fault | Reason::Failure);
             }
             Reply::Ended(end) => {
-                self.ended_with = Some(match end.ending {
-                    Ending::Finished | Ending::Interrupted => 0,
-                    Ending::Failed(_) | Ending::Faulted(_) => 1,
-                    Ending::Exited(status) => status,
+                self.ended_with = Some(match &end.ending {
+                    // A run that the user has aborted is no failure of the session.
+                    Ending::Interrupted => 0,
+                    ending => exit_status(ending),
                 })
             }
             _ => {}

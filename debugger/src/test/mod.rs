@@ -15,10 +15,10 @@ use cove_stdlib::package::Error;
 use cove_vm::{Outcome, Runtime};
 
 use crate::args::Test;
-use crate::monitor::complain;
 use crate::report::Report;
 use crate::signals;
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, out, renderer};
+use crate::watcher::complain;
 pub use suite::{Failure, Suite, Verdict};
 
 pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
