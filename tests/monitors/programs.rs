@@ -16,9 +16,7 @@ pub fn watch(program: &Path) -> Result<(), Failed> {
     let under =
         |file: &str| run(&["monitor", repository("tests/monitors").join(file).to_str().unwrap()]);
     let plain = run(&["run"]);
-    if !plain.stderr.contains("instructions: ") {
-        return Ok(());
-    }
+    let plain_counts = counts(&plain, "");
     let (audited, profiled) =
         (under("audit.cove"), run(&["run", "--profile", "--profile-rows", "all"]));
     let is_timed = sources(program).iter().any(|file| {
@@ -29,7 +27,7 @@ pub fn watch(program: &Path) -> Result<(), Failed> {
     });
     for watched in [&audited, &profiled, &under("restless.cove")] {
         // How much a program does while it waits for the world depends on how fast it runs.
-        let is_same = is_timed || counts(watched, "") == counts(&plain, "");
+        let is_same = is_timed || counts(watched, "") == plain_counts;
         let has_failed = watched.stderr.contains(": the monitor fa");
         if (&watched.stdout, watched.status) != (&plain.stdout, plain.status)
             || !is_same
