@@ -168,11 +168,11 @@ fn pause_stops_a_loop_and_a_sleep_again_and_again() {
 fn cancel_ends_an_evaluation_and_a_request_that_waits_behind_it() {
     let mut it = Debugging::entering(ENDLESS);
     assert!(it.evaluate("hover", "spin()").unwrap_err().contains("takes too long"));
-    for expression in ["spin()", ":print spin()"] {
+    for expression in ["main()", ":call main()"] {
         let endless = it.send("evaluate", json!({ "expression": expression, "context": "repl" }));
         let waiting = it.send("threads", json!({}));
-        // Long enough for the evaluation to have begun. The test holds even if it has not.
-        std::thread::sleep(std::time::Duration::from_millis(100));
+        // `main` prints before it spins, so the evaluation has begun.
+        it.wait(|message| message["body"]["output"] == "started\n");
         for seq in [waiting, endless] {
             it.send("cancel", json!({ "requestId": seq }));
         }

@@ -1,23 +1,9 @@
 //! Framing, and requests that make no sense.
 
+use fastrand::Rng;
+
 use crate::support::editor::frame;
 use crate::*;
-
-/// SplitMix64.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mix = |bits: u64, shift: u32| bits ^ bits >> shift;
-        let bits = mix(self.0, 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        mix(mix(bits, 27).wrapping_mul(0x94d0_49bb_1331_11eb), 31) as usize % bound
-    }
-
-    fn pick<'a, T>(&mut self, choices: &'a [T]) -> &'a T {
-        &choices[self.below(choices.len())]
-    }
-}
 
 #[test]
 fn a_message_may_be_split_anywhere_even_inside_a_character() {
@@ -25,7 +11,7 @@ fn a_message_may_be_split_anywhere_even_inside_a_character() {
     let (seq, bytes) = it.compose("evaluate", json!({ "expression": "\"é😀\"" }));
     for byte in bytes {
         it.write(&[byte]);
-        std::thread::sleep(std::time::Duration::from_millis(1));
+        it.wait_until_read();
     }
     assert_eq!(it.outcome(seq).unwrap()["result"], "\"é😀\"");
 }
@@ -86,16 +72,16 @@ fn broken_framing_ends_the_process() {
 #[test]
 fn damaged_bytes_never_crash_or_hang_it() {
     for seed in 0..40 {
-        let (mut it, mut random) = (Debugging::open(COUNTING), Random(seed));
+        let (mut it, mut random) = (Debugging::open(COUNTING), Rng::with_seed(seed));
         let commands = ["threads", "initialize", "evaluate", "cancel", "scopes"];
         let mut bytes = commands
             .map(|name| it.compose(name, json!({ "frameId": 1, "expression": "é" })).1)
             .concat();
-        for _ in 0..=random.below(4) {
-            let at = random.below(bytes.len());
-            match random.below(4) {
-                0 => bytes[at] = random.below(256) as u8,
-                1 => bytes.insert(at, *random.pick(b"0123456789\r\n:{}\"")),
+        for _ in 0..=random.usize(..4) {
+            let at = random.usize(..bytes.len());
+            match random.usize(..4) {
+                0 => bytes[at] = random.u8(..),
+                1 => bytes.insert(at, *random.choice(b"0123456789\r\n:{}\"").unwrap()),
                 2 => drop(bytes.remove(at)),
                 _ => bytes.truncate(at + 5),
             }
@@ -118,7 +104,7 @@ fn every_request_gets_a_response_whatever_its_arguments() {
     let texts = "name value expression text dataId condition hitCondition logMessage memoryReference instructionReference";
     let commands: Vec<_> = commands.split_whitespace().collect();
     for seed in 0..4 {
-        let (mut it, mut random) = (Debugging::at(3, COUNTING), Random(seed));
+        let (mut it, mut random) = (Debugging::at(3, COUNTING), Rng::with_seed(seed));
         for _ in 0..150 {
             let mut arguments = json!({ "threadId": 1, "source": it.source() });
             let newest = it
@@ -126,9 +112,10 @@ fn every_request_gets_a_response_whatever_its_arguments() {
                 .map(|it| it["stackFrames"][0]["id"].as_i64());
             let newest = newest.ok().flatten().unwrap_or(0);
             for name in numbers.split_whitespace() {
-                arguments[name] =
-                    (*random.pick(&[0, 1, 3, 8, newest, newest, newest + 1, i32::MAX.into()]))
-                        .into();
+                arguments[name] = random
+                    .choice([0, 1, 3, 8, newest, newest, newest + 1, i32::MAX.into()])
+                    .unwrap()
+                    .into();
             }
             for name in texts.split_whitespace() {
                 let choices = [
@@ -145,10 +132,10 @@ fn every_request_gets_a_response_whatever_its_arguments() {
                     "n[",
                     "1:n",
                 ];
-                arguments[name] = (*random.pick(&choices)).into();
+                arguments[name] = random.choice(choices).unwrap().into();
             }
             arguments["breakpoints"] = json!([arguments]);
-            let command = random.pick(&commands);
+            let command = random.choice(&commands).unwrap();
             _ = it.request(command, arguments);
         }
         assert!(!it.printed.contains("debugger has failed"), "seed {seed}: {}", it.printed);

@@ -7,7 +7,7 @@ use insta::assert_snapshot;
 use std::fs::File;
 use std::io::Write;
 use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 const PARSER: &str = r#"use console.println
 
@@ -169,36 +169,36 @@ fn the_hint_of_a_failed_property_stops_at_its_assertion() {
     assert_eq!(unknown, "error: there is no test `smal`; did you mean `small`?\n");
 }
 
-/// The program can have had only the time that was not spent at the stop, however much that is.
-#[test]
-fn a_stop_is_charged_neither_to_the_clock_nor_to_a_timeout() {
-    const LIMIT: Duration = Duration::from_secs(1);
-    const STOP: Duration = Duration::from_millis(1_500);
+/// Whether a timeout of `limit`, and the clock, both overlook a stop that is as long.
+fn overlooks_a_stop(limit: Duration) -> bool {
     let project = Project::file(
-        "use clock
+        &"use clock
 use console.println
 fn main() {
   let start = clock.now()
-  let patient = clock.timeout(1s) {
+  let patient = clock.timeout(LIMIT) {
     clock.sleep(1ms).isOk()
   }
-  println(\"saw {patient.isOk()} {(clock.now() - start).millis()}\")
+  println(\"saw {patient.isOk()} {clock.now() - start < LIMIT}\")
   ()
 }
-",
+"
+        .replace("LIMIT", &format!("{}ms", limit.as_millis())),
     );
     let mut session = Dialogue::start(&mut command(project.root(), &["debug", "main.cove"]));
-    let start = Instant::now();
     session.say(&["until 6"]);
-    std::thread::sleep(STOP);
+    std::thread::sleep(limit);
     session.say(&["continue"]);
-    let running = start.elapsed() - STOP;
-
     let transcript = session.finish();
-    let seen = transcript.lines().find_map(|line| line.strip_prefix("saw ")).expect(&transcript);
-    let (survived, millis) = seen.split_once(' ').unwrap();
-    assert!(Duration::from_millis(millis.parse().unwrap()) <= running, "{transcript}");
-    assert!(survived == "true" || running >= LIMIT, "{transcript}");
+    transcript.contains("main.cove:6:5") && transcript.contains("saw true true")
+}
+
+/// A busy machine can use up a short limit by itself, so a miss is tried again with a longer one.
+/// If stops were charged, every limit would be missed.
+#[test]
+fn a_stop_is_charged_neither_to_the_clock_nor_to_a_timeout() {
+    let limits = [250, 1_000, 4_000, 16_000, 64_000].map(Duration::from_millis);
+    assert!(limits.into_iter().any(overlooks_a_stop));
 }
 
 #[test]

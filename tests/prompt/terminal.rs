@@ -170,17 +170,6 @@ fn main() -> Result<Unit, Error> {
 }
 
 #[test]
-fn a_long_stop_is_not_charged_to_a_timeout() {
-    let mut session = debug(
-        "let late = clock.timeout(1s) {\nlet _n = 1\nclock.sleep(1ms)\n}\nprintln(\"late: {late.isError()}\")?",
-    );
-    session.ask("until 6", "main.cove:6:1");
-    std::thread::sleep(Duration::from_millis(1500));
-    session.ask("continue", "late: false");
-    session.leave(0);
-}
-
-#[test]
 fn tab_completes_commands_locations_variables_and_fields() {
     let text = "struct Order { quantity: Int }\nfn inspect(order: Order) -> Int {\n  order.quantity\n}\nfn main() { let _n = inspect(Order(12)) }";
     let mut session = Terminal::open(Project::file(text), "debug main.cove");

@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Seek, Write};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
+use std::time::Instant;
 
 use serde_json::{Value as Json, json};
 use wait_timeout::ChildExt;
@@ -80,6 +81,15 @@ impl Editor {
     /// Fails silently if the adapter has left.
     pub fn write(&mut self, bytes: &[u8]) {
         _ = self.child.stdin.as_mut().unwrap().write_all(bytes);
+    }
+
+    /// Waits until the adapter has taken all that was written out of the pipe.
+    pub fn wait_until_read(&self) {
+        let (pipe, began) = (self.child.stdin.as_ref().unwrap(), Instant::now());
+        while rustix::io::ioctl_fionread(pipe).unwrap() > 0 {
+            assert!(began.elapsed() < TIMEOUT, "the adapter has stopped reading");
+            std::thread::yield_now();
+        }
     }
 
     /// A request's `seq` and bytes.
