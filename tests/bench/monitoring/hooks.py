@@ -6,18 +6,18 @@ Python 3.12 it prints nothing.
 import sys
 
 
-def fib(n):
+def fib(n: int) -> int:
     if n < 2:
         return n
     return fib(n - 1) + fib(n - 2)
 
 
-def tally(_code, _offset):
+def tally(_code: object, _offset: int) -> None:
     global count
     count += 1
 
 
-def by_line(_code, line):
+def by_line(_code: object, line: int) -> None:
     lines[line] += 1
 
 

@@ -4,11 +4,11 @@ from math import sqrt
 class Body:
     __slots__ = ("x", "y", "z", "vx", "vy", "vz", "mass")
 
-    def __init__(self, *values):
+    def __init__(self, *values: float) -> None:
         self.x, self.y, self.z, self.vx, self.vy, self.vz, self.mass = values
 
 
-def advance(bodies, step):
+def advance(bodies: list[Body], step: float) -> None:
     for i, a in enumerate(bodies):
         x, y, z, vx, vy, vz, mass = a.x, a.y, a.z, a.vx, a.vy, a.vz, a.mass
         for b in bodies[i + 1 :]:

@@ -1,4 +1,4 @@
-def main():
+def main() -> None:
     longest = winner = 0
     for start in range(1, 400_001):
         n, steps = start, 0

@@ -1,4 +1,4 @@
-def distance(a, b):
+def distance(a: str, b: str) -> int:
     row = list(range(1, len(b) + 1))
     for i, letter in enumerate(a):
         diagonal, left = i, i + 1

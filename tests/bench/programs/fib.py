@@ -1,4 +1,4 @@
-def fib(n):
+def fib(n: int) -> int:
     return n if n < 2 else fib(n - 1) + fib(n - 2)
 
 

@@ -1,8 +1,8 @@
-def record(id):
+def record(id: int) -> tuple[int, tuple[int, ...]]:
     return id, (id % 7, id % 11, id % 13, id % 17)
 
 
-def main():
+def main() -> None:
     size = 500_000
     records = [record(id) for id in range(size)]
     seed = 1

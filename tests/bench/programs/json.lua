@@ -1,7 +1,9 @@
 local byte, find, sub, gsub, concat, sort = string.byte, string.find, string.sub, string.gsub, table.concat, table.sort
 local NULL, ARRAY = {}, {}
 local UNESCAPED = { n = "\n", t = "\t", r = "\r", b = "\b", f = "\f", ['"'] = '"', ["\\"] = "\\", ["/"] = "/" }
-local ESCAPED = { ["\n"] = "\\n", ["\t"] = "\\t", ["\r"] = "\\r", ["\b"] = "\\b", ["\f"] = "\\f", ['"'] = '\\"', ["\\"] = "\\\\" }
+local ESCAPED = {
+  ["\n"] = "\\n", ["\t"] = "\\t", ["\r"] = "\\r", ["\b"] = "\\b", ["\f"] = "\\f", ['"'] = '\\"', ["\\"] = "\\\\",
+}
 
 local function skip(text, at)
   local c = byte(text, at)
@@ -30,7 +32,8 @@ local function parse(text, start)
   if c == 34 then
     return parseString(text, at + 1)
   elseif c == 123 then
-    local fields, name = {}, nil
+    local fields = {}
+    local name
     at, c = skip(text, at + 1)
     while c ~= 125 do
       assert(c == 34, "expected a name")

@@ -1,4 +1,4 @@
-def main():
+def main() -> None:
     lines = [f"(define (area{n} shape) (* (width shape) (height shape) {n}))" for n in range(1, 1_001)]
     vowels = deepest = 0
     for _ in range(100):

@@ -1,7 +1,7 @@
 PUSH, LOAD, STORE, ADD, MULTIPLY, MODULO, LESS, JUMP_IF, HALT = range(9)
 
 
-def run(program):
+def run(program: list[tuple[int, int]]) -> int:
     stack, cells, at = [], [0, 0], 0
     while True:
         kind, operand = program[at]

@@ -1,4 +1,4 @@
-def escapes(cx, cy):
+def escapes(cx: float, cy: float) -> bool:
     x = y = 0.0
     for _ in range(100):
         xx, yy = x * x, y * y
@@ -9,7 +9,7 @@ def escapes(cx, cy):
     return False
 
 
-def main():
+def main() -> None:
     size, inside = 900, 0
     for row in range(size):
         cy = 2.0 * row / size - 1.0

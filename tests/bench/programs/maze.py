@@ -3,7 +3,7 @@ from collections import deque
 MOVES = ((1, 0), (0, 1), (-1, 0), (0, -1))
 
 
-def explore(size, walls, start_x, start_y):
+def explore(size: int, walls: list[bool], start_x: int, start_y: int) -> int:
     distances = [-1] * (size * size)
     distances[start_y * size + start_x] = 0
     queue, total = deque([(start_x, start_y)]), 0

@@ -1,4 +1,4 @@
-def place(row, size, columns, rising, falling):
+def place(row: int, size: int, columns: list[bool], rising: list[bool], falling: list[bool]) -> int:
     if row == size:
         return 1
     found = 0

@@ -1,4 +1,4 @@
-def row(number):
+def row(number: int) -> str:
     line = f"row {number}:"
     for column in range(1, 9):
         line += f" {number * column % 1_000}"

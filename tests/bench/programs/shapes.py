@@ -5,7 +5,7 @@ from dataclasses import dataclass
 class Square:
     side: int
 
-    def area(self, scale):
+    def area(self, scale: int) -> int:
         return self.side * self.side * scale
 
 
@@ -14,7 +14,7 @@ class Oblong:
     width: int
     height: int
 
-    def area(self, scale):
+    def area(self, scale: int) -> int:
         return self.width * self.height * scale
 
 
@@ -23,11 +23,11 @@ class Frame:
     outer: int
     inner: int
 
-    def area(self, scale):
+    def area(self, scale: int) -> int:
         return (self.outer * self.outer - self.inner * self.inner) * scale
 
 
-def main():
+def main() -> None:
     shapes = [(Square(n), Oblong(n, n + 1), Frame(n + 2, n))[n % 3] for n in range(1, 1_001)]
     total = 0
     for round in range(1, 15_001):

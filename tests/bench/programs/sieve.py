@@ -1,4 +1,4 @@
-def least_factors(limit):
+def least_factors(limit: int) -> int:
     least, total = [0] * (limit + 1), 0
     for n in range(2, limit + 1):
         if least[n] == 0:

@@ -1,8 +1,11 @@
-def grow(depth):
+Tree = tuple["Tree", "Tree"] | None
+
+
+def grow(depth: int) -> Tree:
     return None if depth == 0 else (grow(depth - 1), grow(depth - 1))
 
 
-def count(tree):
+def count(tree: Tree) -> int:
     return 1 if tree is None else 1 + count(tree[0]) + count(tree[1])
 
 
