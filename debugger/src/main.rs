@@ -1,5 +1,7 @@
 //! The `cove` command. Each subcommand has a file of its own.
 
+#![forbid(unsafe_code)]
+
 mod args;
 mod check;
 mod dap;
@@ -42,8 +44,7 @@ fn main() {
     });
     // Not a thread: there the allocator would grow its heap a page at a time, and start-up would show it.
     corosensei::on_stack(stack, || {
-        let runtime =
-            Runtime::new(Program::new(cove_stdlib::library()), &cove_stdlib::primitives());
+        let runtime = Runtime::new(Program::new(cove_stdlib::library()), cove_stdlib::PRIMITIVES);
         let status = dispatch(&runtime).unwrap_or_else(|error| {
             err(&error.render(renderer(&runtime.program.borrow())));
             1

@@ -33,7 +33,7 @@ pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) ->
     signals::stop_runs();
     let mut machine = loaded.plan.start(runtime)?;
     if args.backtrace {
-        machine.record(loaded.plan.history);
+        machine.paused().record(loaded.plan.history);
     }
     let mut written = Ok(());
     if let Some(watcher) = watcher {

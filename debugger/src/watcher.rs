@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use cove_lang::report::printable;
 use cove_stdlib::monitor::launch::{Monitor, Watched};
 use cove_stdlib::package::Error;
-use cove_vm::{Machine, Outcome, Runtime};
+use cove_vm::{Outcome, PinnedMachine, Runtime};
 
 use crate::args::Run;
 use crate::report::Report;
@@ -28,7 +28,7 @@ impl Watcher {
     }
 
     /// Runs the monitor to its end. Gives back the program, which may have more to do, and the report.
-    pub fn watch(&self, program: Box<Machine>) -> Result<(Watched, Report), Error> {
+    pub fn watch(&self, program: PinnedMachine) -> Result<(Watched, Report), Error> {
         let report = Report::create(self.output.as_deref())?;
         let watched = self.monitor.watch(program, &self.arguments, report.console())?;
         complain(&watched);

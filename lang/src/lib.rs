@@ -5,6 +5,8 @@
 //!
 //! This crate knows neither how IR runs nor the file system: it is handed sources.
 
+#![forbid(unsafe_code)]
+
 mod check;
 pub mod defs;
 pub mod diagnostic;

@@ -6,7 +6,7 @@ use crate::package::{Error, Package, Target};
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
 use cove_vm::host::Data;
-use cove_vm::{Machine, Options, Runtime};
+use cove_vm::{Machine, Options, Paused, PinnedMachine, Runtime};
 use std::rc::Rc;
 
 /// How much memory the history of a run may take, unless the user says: 1 GiB.
@@ -78,21 +78,18 @@ impl Plan {
     }
 
     /// A new machine that is about to make the call.
-    pub fn start(&self, runtime: &Rc<Runtime>) -> Result<Box<Machine>, Error> {
+    pub fn start(&self, runtime: &Rc<Runtime>) -> Result<PinnedMachine, Error> {
         let hosts = Box::new(Hosts::new(self.hosts.clone()));
-        let mut machine = Machine::new(runtime, hosts, self.options)
-            .map_err(|error| Error::Message(format!("cannot reserve memory for a run: {error}")))?;
-        machine.context = Some(Rc::new(Context::new(self.clone())));
-        self.begin(&mut machine);
+        let mut machine =
+            Machine::new(runtime, hosts, self.options, Rc::new(Context::new(self.clone())))
+                .map_err(|error| {
+                    Error::Message(format!("cannot reserve memory for a run: {error}"))
+                })?;
+        self.begin(&mut machine.paused());
         Ok(machine)
     }
 
-    pub(crate) fn begin(&self, machine: &mut Machine) {
-        let mut program = machine.runtime.program.borrow_mut();
-        let types = program.defs.functions[self.entry].params.iter().map(|param| param.ty);
-        let arguments = types.zip(self.arguments.iter().cloned()).collect();
-        let instance = program.instance_of(self.entry, &[]);
-        drop(program);
-        machine.start(instance, arguments);
+    pub(crate) fn begin(&self, machine: &mut Paused) {
+        machine.start(self.entry, self.arguments.clone());
     }
 }

@@ -1,8 +1,9 @@
-//! Why an instruction did not simply finish, and the record of a fault.
+//! Why an instruction did not simply finish, the record of a fault, and how a run ends.
 
-use crate::tasks::{Unwinding, Wait};
+use crate::host::Ticket;
 use cove_lang::Name;
 use cove_lang::source::Span;
+use std::rc::Rc;
 
 /// What a primitive or an instruction gives in place of a result.
 #[derive(Debug)]
@@ -18,6 +19,25 @@ pub(crate) enum Cause {
     /// Faults the whole run, without unwinding.
     Stop(String),
     Exit(i32),
+}
+
+/// What a task waits for.
+#[derive(Clone, Debug)]
+pub(crate) enum Wait {
+    Task(u64),
+    /// For the `Shared` with this serial.
+    Lock(u64),
+    /// With the name of the operation.
+    Host(Ticket, Name),
+}
+
+/// Why a task leaves its calls early.
+#[derive(Clone, Debug)]
+pub(crate) enum Unwinding {
+    Fault(Rc<Fault>),
+    Cancel,
+    Timeout(Ticket),
+    Abort,
 }
 
 impl Halt {
@@ -72,4 +92,17 @@ pub struct Step {
     pub spawned: Option<u64>,
     /// How many calls before this one were left out of a very deep trace.
     pub omitted: usize,
+}
+
+/// How a run ended.
+#[derive(Clone, Debug)]
+pub enum Outcome {
+    /// The entry returned anything but an `Err`.
+    Finished,
+    /// The entry returned an `Err`, which renders as this; or a write failed as the run ended.
+    Failed(String),
+    Faulted(Rc<Fault>),
+    Exited(i32),
+    /// By Ctrl-C, with no debugger to stop in; or because a debugger aborted it.
+    Interrupted,
 }

@@ -2,7 +2,6 @@
 //!
 //! Invariant: a layout is never removed or replaced, so a reference to one lives as long as the cache.
 
-use crate::value::Suspects;
 use cove_lang::Program;
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
@@ -10,14 +9,15 @@ use std::cell::{RefCell, UnsafeCell};
 use std::rc::Rc;
 
 pub struct Layouts {
-    program: Rc<RefCell<Program>>,
+    pub(crate) program: Rc<RefCell<Program>>,
     known: UnsafeCell<Vec<Option<Rc<Layout>>>>,
-    pub(crate) suspects: Suspects,
+    /// By type and by rule of `value/contents.rs`: whether some value of the type might break the rule.
+    pub(crate) suspects: RefCell<Vec<[Option<bool>; 3]>>,
 }
 
 impl Layouts {
-    pub fn new(program: Rc<RefCell<Program>>) -> Layouts {
-        Layouts { program, known: UnsafeCell::default(), suspects: Suspects::default() }
+    pub(crate) fn new(program: Rc<RefCell<Program>>) -> Layouts {
+        Layouts { program, known: UnsafeCell::default(), suspects: RefCell::default() }
     }
 
     /// The program must not be borrowed: a type that is new here is asked of it.
@@ -31,7 +31,7 @@ impl Layouts {
         }
     }
 
-    pub fn shared(&self, ty: Type) -> Rc<Layout> {
+    pub(crate) fn shared(&self, ty: Type) -> Rc<Layout> {
         self.program.borrow_mut().layout(ty)
     }
 

@@ -8,7 +8,7 @@ use cove_stdlib::hosts::{Console, Stream};
 use cove_stdlib::monitor::editor::Question;
 use cove_stdlib::monitor::front_end::{Debugger, FrontEnd, Prompt, Reply, Request};
 use cove_stdlib::package::Error;
-use cove_vm::{Interrupt, Machine, Outcome, Runtime};
+use cove_vm::{Interrupt, Outcome, PinnedMachine, Runtime};
 use serde_json::Value as Json;
 
 use super::adapter::{Adapter, Phase};
@@ -67,7 +67,7 @@ fn debug(adapter: &Rc<RefCell<Adapter>>, call: &Call, plan: Plan) {
     }
 }
 
-fn start(front_end: &Rc<RefCell<Adapter>>, mut plan: Plan) -> Result<Box<Machine>, Error> {
+fn start(front_end: &Rc<RefCell<Adapter>>, mut plan: Plan) -> Result<PinnedMachine, Error> {
     let adapter = &mut *front_end.borrow_mut();
     adapter.positions.begin(plan.package.clone(), &adapter.settings.load);
     let console = |output: &'static str| {

@@ -14,7 +14,7 @@ use cove_stdlib::hosts::Console;
 use cove_stdlib::monitor::front_end::{
     Debugger, Ending, FrontEnd, Opening, Prompt, Reason, Reply, Request,
 };
-use cove_vm::{Machine, Outcome, Runtime};
+use cove_vm::{Outcome, PinnedMachine, Runtime};
 
 use crate::args::PolicyOptions;
 use crate::run::report;
@@ -99,7 +99,7 @@ struct Prompter {
 /// Serves a session on `target` until the user leaves, and gives the exit status.
 pub fn converse(
     runtime: &Rc<Runtime>,
-    target: Box<Machine>,
+    target: PinnedMachine,
     dialect: Dialect,
     options: &PolicyOptions,
     banner: &str,
@@ -132,7 +132,7 @@ pub fn converse(
         return Ok(report(&runtime.program.borrow(), &outcome, None));
     }
 
-    let mut program = &mut *machine;
+    let mut program = &*machine;
     while let Some(inner) = program.target(0).filter(|_| Debugger::runs_on(program)) {
         program = inner;
     }

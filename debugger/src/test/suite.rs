@@ -10,7 +10,7 @@ use cove_stdlib::Plan;
 use cove_stdlib::hosts::{Config, MODULES};
 use cove_stdlib::monitor::launch::Coverage;
 use cove_stdlib::package::{Error, Package, Policies, absolute};
-use cove_vm::{Interrupt, Machine, Options, Outcome, Runtime};
+use cove_vm::{Interrupt, Options, Outcome, PinnedMachine, Runtime};
 
 use super::inputs::{self, Generator};
 use super::reach::{CallGraph, Reach};
@@ -55,7 +55,7 @@ pub struct Failure {
     pub plan: Plan,
     pub outcome: Outcome,
     /// The run has ended, and was recorded.
-    pub machine: Box<Machine>,
+    pub machine: PinnedMachine,
 }
 
 impl Suite {
@@ -190,7 +190,7 @@ impl Suite {
             return Ok(Verdict::Interrupted);
         }
         let mut machine = plan.start(&self.runtime)?;
-        machine.record(HISTORY_BYTES);
+        machine.paused().record(HISTORY_BYTES);
         if let Some(coverage) = &mut self.coverage {
             machine = coverage.watch(machine)?;
         }

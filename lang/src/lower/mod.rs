@@ -19,7 +19,7 @@ mod places;
 mod primitives;
 mod values;
 
-pub use primitives::is_instruction;
+pub use primitives::{ADVANCE, is_instruction};
 
 use crate::Program;
 use crate::defs::{FunctionId, Version};

@@ -33,6 +33,9 @@ enum Intrinsic {
     Advance,
 }
 
+/// The function that is compiled to [`Instr::Advance`].
+pub const ADVANCE: &str = "std.monitor.Target.next";
+
 /// Whether the prelude's function of this name is compiled in line, and so needs no primitive.
 pub fn is_instruction(name: &str) -> bool {
     intrinsic(name).is_some()
@@ -62,7 +65,7 @@ fn intrinsic(name: &str) -> Option<Intrinsic> {
         "Float.sqrt" => Intrinsic::Unary(UnaryOp::Sqrt),
         "reinterpret" => Intrinsic::Reinterpret,
         "snapshotOf" => Intrinsic::Snapshot,
-        "std.monitor.Target.next" => Intrinsic::Advance,
+        ADVANCE => Intrinsic::Advance,
         _ => return None,
     })
 }

@@ -5,12 +5,12 @@
 //! that, so until history has moved past an entry, the machine itself is asked how far that has come.
 
 use super::Context;
-use cove_lang::ir::{Home, Role, ScopeId};
+use cove_lang::ir::Role;
 use cove_lang::source::Span;
 use cove_lang::types::Type;
 use cove_lang::{CheckedSnippet, Name};
-use cove_vm::Machine;
-use cove_vm::probe::{Frame, Local, Variable};
+use cove_vm::inspect::{Frame, Local, Variable};
+use cove_vm::{Machine, Paused};
 use indexmap::IndexMap;
 
 #[derive(Clone)]
@@ -37,8 +37,13 @@ struct Batch {
 
 impl Batch {
     fn bound(&self, machine: &Machine) -> &[Binding] {
-        let count = machine.outer_variable(self.progress).map_or(0, |value| value.get());
-        &self.bindings[..self.bindings.len().min(count)]
+        let inspector = machine.inspect();
+        &self.bindings[..self.bindings.partition_point(|it| inspector.outer(it.variable).is_some())]
+    }
+
+    /// False once the machine has gone back to before the entry.
+    fn exists(&self, machine: &Machine) -> bool {
+        machine.inspect().outer(self.progress).is_some()
     }
 }
 
@@ -62,7 +67,7 @@ impl Bindings {
     }
 
     /// Between entries, this changes whenever a name comes to mean another variable.
-    pub fn edition(&self, machine: &Machine) -> usize {
+    pub fn generation(&self, machine: &Machine) -> usize {
         self.recent(machine).count()
     }
 
@@ -78,11 +83,11 @@ impl Bindings {
     /// Binds `name` to what the last entry has returned.
     pub fn keep_result(
         &mut self,
-        machine: &mut Machine,
+        machine: &mut Paused,
         name: &str,
         is_wrapped: bool,
     ) -> Option<()> {
-        self.recent.retain(|batch| machine.outer_variable(batch.progress).is_some());
+        self.recent.retain(|batch| batch.exists(machine));
         let source = *Context::of(machine).entries.borrow().sources.last()?;
         let [variable, progress] = machine.keep_result(is_wrapped)?[..] else { return None };
         let declared = Span { source, start: 0, end: 0 };
@@ -94,22 +99,22 @@ impl Bindings {
     /// Makes room for what a snippet declares, and gives the last arguments of its function.
     pub fn add(
         &mut self,
-        machine: &mut Machine,
+        machine: &mut Paused,
         snippet: &CheckedSnippet,
     ) -> Result<Vec<Variable>, String> {
         if snippet.bindings.is_empty() {
             return Ok(Vec::new());
         }
         // Those of a future that has been discarded are about to have their room taken.
-        self.recent.retain(|batch| machine.outer_variable(batch.progress).is_some());
+        self.recent.retain(|batch| batch.exists(machine));
         let program = machine.runtime.program.borrow();
         let function = &program.defs.functions[snippet.function];
-        let own = &function.params[snippet.variables.len()..];
+        let own = &function.params[snippet.variables.len()..][..snippet.bindings.len()];
         let (types, declared): (Vec<Type>, _) =
             (own.iter().map(|it| it.ty).collect(), function.span);
         drop(program);
         let variables =
-            machine.add_variables(&types).ok_or("there is no room for this variable here")?;
+            machine.declare_variables(&types).ok_or("there is no room for this variable here")?;
         let bind = |((name, access), &variable): (&(Name, _), &Variable)| Binding {
             name: name.clone(),
             variable,
@@ -132,29 +137,32 @@ pub(super) fn locals(machine: &Machine, frame: Option<Frame>, name: &str) -> Vec
         let recent = bindings.recent.iter().flat_map(|batch| batch.bound(machine));
         let found = recent.filter(|_| name.is_empty()).cloned().chain(bindings.get(machine, name));
         all.extend(found.map(|binding| (binding.name.clone(), binding)));
-        let local = |Binding { name, variable, declared, .. }| Local {
-            name,
-            role: Role::Local,
-            declared,
-            home: Home::Slot(0),
-            scope: ScopeId(0),
-            variable,
+        let local = |Binding { name, variable, declared, .. }| {
+            Some(Local {
+                name,
+                role: Role::Local,
+                declared,
+                scope: None,
+                live: machine.inspect().outer(variable)?,
+            })
         };
-        return all.into_values().rev().map(local).collect();
+        return all.into_values().rev().filter_map(local).collect();
     };
     // An entry takes its variables as parameters, and so has them before it has bound them.
     let is_unbound = |local: &Local| {
         bindings.recent.iter().any(|batch| {
             let unbound = &batch.bindings[batch.bound(machine).len()..];
-            let is_it = |it: &Binding| it.variable == local.variable && it.name == local.name;
-            local.variable == batch.progress || unbound.iter().any(is_it)
+            let is_it =
+                |it: &Binding| it.variable == local.live.variable() && it.name == local.name;
+            local.live.variable() == batch.progress || unbound.iter().any(is_it)
         })
     };
-    let mut locals = machine.locals(&frame);
+    let mut locals = machine.inspect().locals(&frame);
     locals.retain(|local| (name.is_empty() || &*local.name == name) && !is_unbound(local));
     // Nor is it the entry that has declared them.
     for local in &mut locals {
-        let binding = bindings.get(machine, &local.name).filter(|it| it.variable == local.variable);
+        let binding =
+            bindings.get(machine, &local.name).filter(|it| it.variable == local.live.variable());
         local.declared = binding.map_or(local.declared, |it| it.declared);
     }
     locals

@@ -5,17 +5,14 @@
 
 use super::Context;
 use cove_lang::defs::{Function, FunctionId, Owner, Param};
-use cove_lang::ir::InstanceId;
 use cove_lang::source::Source;
 use cove_lang::types::{Type, TypeKind};
 use cove_lang::{Program, Snippet, Variable};
-use cove_vm::Halt;
-use cove_vm::heap::Object;
-use cove_vm::native::Call;
+use cove_vm::{Call, FunctionValue, Halt};
 use hashbrown::HashMap;
 
 /// The calls that have been made up so far, by function and the parameters that they supply.
-pub(super) type Calls = HashMap<(FunctionId, Vec<usize>), InstanceId>;
+pub(super) type Calls = HashMap<(FunctionId, Vec<usize>), FunctionId>;
 
 /// The parameters after the first, if that is a `var` of the library's type `module.name` and a
 /// command line can supply the others.
@@ -68,20 +65,20 @@ fn reader(param: &Param) -> Option<&'static str> {
 
 /// A function value that takes an `Invocation`, whose type is the primitive's type argument. The
 /// invocation's arguments are for the parameters `given`, counted from the one after the subject.
-pub(super) fn compile_call(
-    call: &mut Call,
+pub(super) fn compile_call<'a>(
+    call: &mut Call<'a>,
     function: u64,
     given: Vec<usize>,
-) -> Result<Result<Object, String>, Halt> {
+) -> Result<Result<FunctionValue<'a>, String>, Halt> {
     let (key, invocation) = ((FunctionId(function as u32), given), call.type_arg(0).ty);
-    let watcher = Context::of(call.machine);
+    let watcher = Context::of(call.machine());
     let known = watcher.calls.borrow().get(&key).copied();
-    let program = call.machine.runtime.program.clone();
+    let program = call.machine().runtime.program.clone();
     let make = || make_call(&mut program.borrow_mut(), key.0, &key.1, invocation);
     match known.map_or_else(make, Ok) {
-        Ok(instance) => {
-            watcher.calls.borrow_mut().insert(key, instance);
-            call.machine.function_value(instance).map(Ok)
+        Ok(caller) => {
+            watcher.calls.borrow_mut().insert(key, caller);
+            call.function_value(caller).map(Ok)
         }
         Err(message) => Ok(Err(message)),
     }
@@ -92,7 +89,7 @@ fn make_call(
     id: FunctionId,
     given: &[usize],
     invocation: Type,
-) -> Result<InstanceId, String> {
+) -> Result<FunctionId, String> {
     let function = program.defs.functions.get(id).ok_or("there is no such command")?;
     let argument = |(index, &parameter): (usize, &usize)| {
         let param = function.params.get(parameter + 1)?;
@@ -117,5 +114,5 @@ fn make_call(
         program.check_snippet(&snippet).map_err(|errors| errors[0].message.clone())?.function;
     // It is the library's, so that stepping through a policy passes over it.
     program.defs.functions[call].module = program.library_module("std.monitor").unwrap_or(module);
-    Ok(program.instance_of(call, &[]))
+    Ok(call)
 }

@@ -2,17 +2,18 @@
 //!
 //! The types here mirror those of `std/editor/`, which document them.
 
-use super::front_end::{BreakpointView, Encoded, Location, front_end, to_json};
-use cove_vm::native::Value;
+use super::front_end::{BreakpointView, Location, encode, front_end};
+use super::json::to_json;
+use cove_vm::host::Data;
 use cove_vm::{Halt, primitives};
 use serde::{Deserialize, Serialize};
 
 primitives! { EDITOR, call;
     "std.editor.question"() {
         let question = front_end(call)?.borrow_mut().question();
-        Encoded(serde_json::json!(question.ok_or_else(|| Halt::fault("nothing has been asked"))?))
+        encode(call, question.ok_or_else(|| Halt::fault("nothing has been asked"))?)
     }
-    "std.editor.answer"(result: Value) { front_end(call)?.borrow_mut().answer(to_json(call.layouts, result)) }
+    "std.editor.answer"(result: Data) { front_end(call)?.borrow_mut().answer(to_json(call.layouts(), call.param_layout(0), result)) }
 }
 
 /// Names a frame, a value or a call until the next stop.

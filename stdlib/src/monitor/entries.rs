@@ -1,9 +1,10 @@
 //! Entries at a prompt: compiling one into the program, and running its statements.
 
-use super::evaluate::{Compiled, Surroundings, evaluate};
-use super::frames::FrameWords;
+use super::evaluate::{Compiled, evaluate};
+use super::frames::live;
 use super::history::{catch_up, explain};
 use super::policies::{Command, command_of, why_no_command};
+use super::surroundings::Surroundings;
 use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::Config;
@@ -12,8 +13,8 @@ use cove_lang::defs::{FunctionId, ModuleId, Origin};
 use cove_lang::source::{Source, SourceId};
 use cove_lang::syntax::{ast, parse_entry};
 use cove_lang::{CheckedSnippet, Edit, PackageSources, Program};
-use cove_vm::probe::Frame;
-use cove_vm::{Machine, Options, primitives};
+use cove_vm::inspect::{Frame, FrameHandle};
+use cove_vm::{Machine, Options, Paused, primitives};
 
 /// What a machine has been given at a prompt.
 #[derive(Default)]
@@ -43,37 +44,37 @@ type Entry = (
 type Statements = (Vec<(String, String)>, String, bool);
 
 primitives! { ENTRIES, call;
-    "std.debug.compileEntry"(frame: FrameWords, text: &str) {
-        let watcher = Context::of(call.machine);
+    "std.debug.compileEntry"(frame: FrameHandle, text: &str) {
+        let watcher = Context::of(call.machine());
         let has_policies = |machine: &Machine| Context::of(machine).entries.borrow().has_policies;
-        frame.target.to_change(call)?;
-        let entry = frame.live(call)?.and_then(|(machine, frame)| enter(machine, frame, &watcher, text));
-        let latest = call.machine.runtime.program.borrow().version();
-        if has_policies(frame.target.machine(call)?) && call.machine.version() != latest {
+        Target::of(frame).to_change(call)?;
+        let entry = live(frame, call)?.and_then(|(mut machine, frame)| enter(&mut machine, frame, &watcher, text));
+        let latest = call.machine().runtime.program.borrow().version();
+        if has_policies(Target::of(frame).machine(call)?) && call.machine().version() != latest {
             // Policies run on this machine, so it follows their edits.
-            call.machine.apply(latest);
+            call.set_version(latest);
         }
         entry
     }
-    "std.debug.startStatements"(target: Target) { start(target.to_change(call)?) }
+    "std.debug.startStatements"(target: Target) { start(&mut target.to_change(call)?) }
     "std.debug.keepResult"(target: Target, name: &str, is_wrapped: bool) {
-        let machine = target.to_change(call)?;
+        let machine = &mut target.to_change(call)?;
         Context::of(machine).bindings.borrow_mut().keep_result(machine, name, is_wrapped).is_some()
     }
-    "std.monitor.runStatements"(frame: FrameWords) {
-        frame.target.to_change(call)?;
-        frame.live(call)?.and_then(|(machine, frame)| run(machine, frame))
+    "std.monitor.runStatements"(frame: FrameHandle) {
+        Target::of(frame).to_change(call)?;
+        live(frame, call)?.and_then(|(mut machine, frame)| run(&mut machine, frame))
     }
-    "std.debug.typeIn"(frame: FrameWords, text: &str) {
-        frame.live(call)?.and_then(|(machine, frame)| {
-            let surroundings = Surroundings::at(machine, frame);
+    "std.debug.typeIn"(frame: FrameHandle, text: &str) {
+        live(frame, call)?.and_then(|(machine, frame)| {
+            let surroundings = Surroundings::at(&machine, frame);
             let program = &mut *machine.runtime.program.borrow_mut();
             surroundings.check_briefly(program, text, false).map(|it| program.type_name(it.value))
         })
     }
-    "std.debug.describeIn"(frame: FrameWords, path: &str) {
-        frame.live(call)?.ok().and_then(|(machine, frame)| {
-            let modules = [Surroundings::at(machine, frame).module, Surroundings::at(machine, None).module];
+    "std.debug.describeIn"(frame: FrameHandle, path: &str) {
+        live(frame, call)?.ok().and_then(|(machine, frame)| {
+            let modules = [Surroundings::at(&machine, frame).module, Surroundings::at(&machine, None).module];
             let program = &mut *machine.runtime.program.borrow_mut();
             let found = modules.into_iter().find_map(|module| program.describe(module, path))?;
             Some((found.declaration, found.doc))
@@ -111,7 +112,7 @@ pub(super) fn takes_entries(machine: &Machine) -> bool {
 }
 
 fn enter(
-    machine: &mut Machine,
+    machine: &mut Paused,
     frame: Option<Frame>,
     watcher: &Context,
     text: &str,
@@ -212,16 +213,16 @@ fn take_pending(machine: &Machine) -> Result<CheckedSnippet, String> {
 }
 
 /// Makes the pending statements the main task.
-fn start(machine: &mut Machine) -> Result<(), String> {
+fn start(machine: &mut Paused) -> Result<(), String> {
     let (context, snippet) = (Context::of(machine), take_pending(machine)?);
     if machine.outcome().is_none() {
         return Err("the last entry has not ended".into());
     }
-    let compiled = Compiled::of(machine, None, &snippet)?;
+    let compiled = Compiled::of(machine, None, snippet)?;
+    let snippet = &compiled.snippet;
     context.bindings.borrow_mut().settle(machine);
-    let mut variables = compiled.variables(machine, None);
-    variables.extend(context.bindings.borrow_mut().add(machine, &snippet)?);
-    machine.start_entry(compiled.function, &variables);
+    let declared = context.bindings.borrow_mut().add(machine, snippet)?;
+    machine.start_entry(snippet, &compiled.arguments(machine, None), &declared);
 
     let (entries, program) =
         (&mut *context.entries.borrow_mut(), &mut *machine.runtime.program.borrow_mut());
@@ -233,13 +234,13 @@ fn start(machine: &mut Machine) -> Result<(), String> {
 }
 
 /// Evaluates the pending statements where the program has stopped, and gives a mirror.
-fn run(machine: &mut Machine, frame: Option<Frame>) -> Result<u64, String> {
-    let snippet = take_pending(machine)?;
-    let mut compiled = Compiled::of(machine, frame, &snippet)?;
-    if !snippet.bindings.is_empty() {
+fn run(machine: &mut Paused, frame: Option<Frame>) -> Result<u64, String> {
+    let mut compiled = Compiled::of(machine, frame, take_pending(machine)?)?;
+    if !compiled.snippet.bindings.is_empty() {
         let context = Context::of(machine);
-        let add = |machine: &mut Machine| context.bindings.borrow_mut().add(machine, &snippet);
-        compiled.fresh = super::history::change(machine, add)??;
+        let add =
+            |machine: &mut Paused| context.bindings.borrow_mut().add(machine, &compiled.snippet);
+        compiled.declared = super::history::change(machine, add)??;
     }
     evaluate(machine, frame, &compiled, u64::MAX, true)
 }

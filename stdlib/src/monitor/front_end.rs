@@ -3,18 +3,17 @@
 //! The types here mirror those of `std/debug/replies.cove` and `serve.cove`, which document them.
 //! Values cross by the names of their fields and cases.
 
+use super::json::{from_json, to_json};
 use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::{Config, Console, flush_console};
 use crate::package::Error;
-use cove_lang::layout::Shape;
 use cove_lang::syntax::RESERVED_WORDS;
 use cove_vm::host::Data;
-use cove_vm::native::{Call, Give, Out, Value};
-use cove_vm::{Halt, Interrupt, Layouts, Machine, Options, Runtime, primitives};
+use cove_vm::{Call, Halt, Interrupt, Machine, Options, PinnedMachine, Runtime, primitives};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -84,8 +83,8 @@ impl Debugger {
     pub fn start(
         &self,
         runtime: &Rc<Runtime>,
-        target: Box<Machine>,
-    ) -> Result<Box<Machine>, Error> {
+        target: PinnedMachine,
+    ) -> Result<PinnedMachine, Error> {
         let debugged = &Context::of(&target).plan;
         let own = debugged
             .package
@@ -136,118 +135,40 @@ impl Debugger {
 }
 
 primitives! { FRONT_END, call;
-    "std.debug.receive"(prompt: Value) {
-        let request = front_end(call)?.borrow_mut().receive(decode(call.layouts, prompt)?);
+    "std.debug.receive"(prompt: Data) {
+        let request = front_end(call)?.borrow_mut().receive(decode(call, prompt)?);
         // A Ctrl-C at the prompt was not meant for the command that follows it.
-        call.machine.runtime.interrupt.take(Interrupt::STOP);
-        Encoded(json!(request))
+        call.machine().runtime.interrupt.take(Interrupt::STOP);
+        encode(call, request)
     }
     "std.debug.isDeclaration"(text: &str) { Opening::of(text) == Opening::Declaration }
-    "std.debug.poll"() { front_end(call)?.borrow_mut().poll().map(|request| Encoded(json!(request))) }
-    "std.debug.send"(reply: Value) { front_end(call)?.borrow_mut().send(decode(call.layouts, reply)?) }
+    "std.debug.poll"() {
+        let request = front_end(call)?.borrow_mut().poll();
+        encode(call, request)
+    }
+    "std.debug.send"(reply: Data) { front_end(call)?.borrow_mut().send(decode(call, reply)?) }
 }
 
 /// Whatever passes now takes none of the program's time, and comes after all that it has written.
 pub(super) fn front_end(call: &mut Call) -> Result<Rc<RefCell<dyn FrontEnd>>, Halt> {
-    let front_end = Context::of(call.machine).front_end.borrow().clone();
+    let front_end = Context::of(call.machine()).front_end.borrow().clone();
     let front_end = front_end
-        .filter(|_| !call.machine.is_evaluating())
+        .filter(|_| !call.machine().is_evaluating())
         .ok_or_else(|| Halt::fault("there is no front end here"))?;
-    call.machine.rest_targets();
+    call.rest_targets();
     _ = flush_console();
     Ok(front_end)
 }
 
-fn decode<T: DeserializeOwned>(layouts: &Layouts, value: Value) -> Result<T, Halt> {
-    serde_json::from_value(to_json(layouts, value))
+/// The first argument.
+fn decode<T: DeserializeOwned>(call: &Call, data: Data) -> Result<T, Halt> {
+    serde_json::from_value(to_json(call.layouts(), call.param_layout(0), data))
         .map_err(|error| Halt::fault(format!("the front end cannot read this: {error}")))
 }
 
-/// In the shapes that serde gives to structs, options and enums.
-pub(super) fn to_json(layouts: &Layouts, value: Value) -> Json {
-    let part = |ty, words, offset| to_json(layouts, Value::within(layouts, ty, words, offset));
-    match &value.layout.shape {
-        Shape::Bool => value.get::<bool>().into(),
-        Shape::Int => value.get::<i64>().into(),
-        Shape::String => value.get::<&str>().into(),
-        Shape::Struct(record) => record
-            .fields
-            .iter()
-            .map(|it| (&*it.name, part(it.ty, value.words, it.offset as usize)))
-            .collect(),
-        &Shape::Array(element) => {
-            let (array, width) =
-                (value.get::<cove_vm::heap::Array>(), layouts.get(element).words as usize);
-            (0..array.len())
-                .map(|index| part(element, array.elements(width), index * width))
-                .collect()
-        }
-        Shape::Enum(choice) => {
-            let case = &choice.cases[value.words[0] as usize];
-            let mut payload: Vec<_> = case
-                .payload
-                .iter()
-                .map(|it| part(it.ty, value.words, it.offset as usize))
-                .collect();
-            match (is_option(&value.layout.shape), payload.len()) {
-                (true, _) => payload.pop().unwrap_or_default(),
-                (_, 0) => (*case.name).into(),
-                (_, 1) => json!({ &*case.name: payload[0] }),
-                _ => json!({ &*case.name: payload }),
-            }
-        }
-        _ => Json::Null,
-    }
-}
-
-fn is_option(shape: &Shape) -> bool {
-    matches!(shape, Shape::Enum(choice) if &*choice.cases[0].name == "None")
-}
-
-/// The inverse of [`to_json`].
-pub(super) struct Encoded(pub Json);
-
-impl Give for Encoded {
-    fn give(self, out: &mut Out) -> Result<(), Halt> {
-        match (self.0, &out.layout.shape) {
-            (json, shape) if is_option(shape) => {
-                Some(json).filter(|it| !it.is_null()).map(Encoded).give(out)
-            }
-            (Json::Bool(value), Shape::Bool) => value.give(out),
-            (Json::Number(value), Shape::Int) => value.as_i64().unwrap_or(i64::MAX).give(out),
-            (Json::String(text), Shape::String) => text.give(out),
-            (Json::Array(elements), Shape::Array(_)) => {
-                out.elements(elements.into_iter().map(Encoded))
-            }
-            (Json::Object(mut fields), Shape::Struct(record)) => {
-                record.fields.iter().enumerate().try_for_each(|(index, field)| {
-                    out.field(index, Encoded(fields.remove(&*field.name).unwrap_or_default()))
-                })
-            }
-            (json, Shape::Enum(choice)) => {
-                let (name, payload) = match json {
-                    Json::String(name) => (name, Json::Null),
-                    Json::Object(one) => one.into_iter().next().unwrap_or_default(),
-                    _ => return Err(out.misfit()),
-                };
-                let case = choice
-                    .cases
-                    .iter()
-                    .position(|case| *case.name == name)
-                    .ok_or_else(|| out.misfit())?;
-                out.words[0] = case as u64;
-                (0..choice.cases[case].payload.len()).try_for_each(|index| {
-                    let only = choice.cases[case].payload.len() == 1;
-                    out.payload(
-                        case,
-                        index,
-                        Encoded(if only { payload.clone() } else { payload[index].clone() }),
-                    )
-                })
-            }
-            _ => Err(out.misfit()),
-        }
-    }
+/// The result. One that does not fit its declared type faults as it is given.
+pub(super) fn encode(call: &Call, result: impl Serialize) -> Data {
+    from_json(call.layouts(), call.result_layout(), serde_json::json!(result)).unwrap_or(Data::Unit)
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -1,19 +1,22 @@
 //! Recording and rewinding a target, and applying edits to it.
 
-use super::sources::{SpanWords, describe_function, function_of};
+use super::sources::{describe_function, function_of};
 use super::{Context, Target};
 use crate::package::{Error, Policies};
-use cove_lang::Edit;
 use cove_lang::defs::FunctionId;
 use cove_lang::ir::RoutineId;
 use cove_lang::types::Type;
-use cove_vm::{Machine, Refusal, primitives};
+use cove_lang::{Edit, Likeness};
+use cove_vm::codec::CoveSpan;
+use cove_vm::{Machine, Paused, Refusal, cases, primitives};
 use std::collections::BTreeSet;
+
+cases! { struct CoveLikeness(Likeness): Same, Similar, Next }
 
 primitives! { HISTORY, call;
     "std.monitor.Target.record"(target: Target) {
-        let machine = target.to_change(call)?;
-        machine.record(Context::of(machine).plan.history)
+        let mut machine = target.to_change(call)?;
+        machine.record(Context::of(&machine).plan.history)
     }
     "std.monitor.Target.now"(target: Target) { target.machine(call)?.now() }
     "std.monitor.Target.present"(target: Target) { target.machine(call)?.present() }
@@ -28,30 +31,31 @@ primitives! { HISTORY, call;
     "std.monitor.Target.abort"(target: Target) { target.to_change(call)?.abort().map_err(explain) }
 
     "std.monitor.Target.reload"(target: Target) {
-        let (machine, watcher) = (target.to_change(call)?, Context::of(call.machine));
+        let (watcher, machine) = (Context::of(call.machine()), &mut target.to_change(call)?);
         reload(machine, &watcher).and_then(|functions| Ok((functions, catch_up(machine, &watcher)?)))
     }
     "std.monitor.Target.outdatedValues"(target: Target) {
-        let machine = target.machine(call)?;
+        let mut machine = target.paused(call)?;
         let (routines, program) = (machine.census().1, machine.runtime.program.borrow());
         let describe = |id: RoutineId| {
             let span = program.outdated_text(id, machine.version())?;
-            Some((u64::from(id.0), program.lowered.routines[id].name.to_string(), SpanWords::from(span)))
+            Some((u64::from(id.0), program.lowered.routines[id].name.to_string(), CoveSpan::from(span)))
         };
         routines.into_iter().filter_map(describe).collect::<Vec<_>>()
     }
-    "std.monitor.successorOf"(routine: u64, span: SpanWords) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+    "std.monitor.successorOf"(routine: u64, span: CoveSpan) {
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         let found = function_of(program, routine).zip(span.span()).and_then(|(it, span)| program.successor(it, span));
-        found.map(|it| (describe_function(program, it.function), SpanWords::from(it.span), it.likeness as u64))
+        found.map(|it| (describe_function(program, it.function), CoveSpan::from(it.span), CoveLikeness(it.likeness)))
     }
-    "std.monitor.predecessorsOf"(routine: u64, span: SpanWords) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+    "std.monitor.predecessorsOf"(routine: u64, span: CoveSpan) {
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         let found = function_of(program, routine).zip(span.span()).map(|(it, span)| program.predecessors(it, span));
-        found.into_iter().flatten().map(SpanWords::from).collect::<Vec<_>>()
+        found.into_iter().flatten().map(CoveSpan::from).collect::<Vec<_>>()
     }
     "std.monitor.Target.catchUp"(target: Target) {
-        catch_up(target.to_change(call)?, &Context::of(call.machine)).map(|restarts| (Vec::<String>::new(), restarts))
+        let watcher = Context::of(call.machine());
+        catch_up(&mut target.to_change(call)?, &watcher).map(|restarts| (Vec::<String>::new(), restarts))
     }
 }
 
@@ -71,8 +75,8 @@ pub(super) fn explain(refusal: Refusal) -> String {
 }
 
 pub(super) fn change<T>(
-    machine: &mut Machine,
-    change: impl FnOnce(&mut Machine) -> T,
+    machine: &mut Paused,
+    change: impl FnOnce(&mut Paused) -> T,
 ) -> Result<T, String> {
     machine.change(change).map_err(explain)
 }
@@ -95,7 +99,7 @@ pub(super) fn read_again(
 }
 
 /// Gives the names of the functions that have changed or are new.
-fn reload(machine: &mut Machine, watcher: &Context) -> Result<Vec<String>, String> {
+fn reload(machine: &mut Paused, watcher: &Context) -> Result<Vec<String>, String> {
     machine.check_change().map_err(explain)?;
     let (live, _) = machine.census();
     let edit =
@@ -113,12 +117,13 @@ fn reload(machine: &mut Machine, watcher: &Context) -> Result<Vec<String>, Strin
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.
-pub(super) fn catch_up(machine: &mut Machine, watcher: &Context) -> Result<bool, String> {
+pub(super) fn catch_up(machine: &mut Paused, watcher: &Context) -> Result<bool, String> {
     watcher.expressions.borrow_mut().forget();
     let latest = machine.runtime.program.borrow().version();
-    if latest == machine.version() {
-        // Text may have moved all the same.
-        return Ok(machine.apply(latest));
-    }
-    change(machine, |machine| machine.apply(latest))
+    let apply = |machine: &mut Paused| {
+        machine.set_version(latest);
+        machine.restart_fresh_call()
+    };
+    // At the same version, text may have moved all the same.
+    if latest == machine.version() { Ok(apply(machine)) } else { change(machine, apply) }
 }

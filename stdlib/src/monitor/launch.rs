@@ -12,9 +12,8 @@ use cove_lang::report::Trace;
 use cove_lang::source::Source;
 use cove_lang::types::Type;
 use cove_lang::{ModuleSources, PackageSources, Program};
-use cove_vm::heap::Array;
 use cove_vm::host::Data;
-use cove_vm::{Machine, Options, Outcome, primitives};
+use cove_vm::{Options, Outcome, PinnedMachine, primitives};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -27,9 +26,7 @@ const BUILT_IN: [(&str, &str); 4] = [
 ];
 
 primitives! { LAUNCH, call;
-    "std.monitor.compileCall"(function: u64, given: Array) {
-        compile_call(call, function, given.elements(1).iter().map(|&it| it as usize).collect())?
-    }
+    "std.monitor.compileCall"(function: u64, given: Vec<usize>) { compile_call(call, function, given)? }
 }
 
 /// A function `monitor` that has been checked.
@@ -50,7 +47,7 @@ pub struct Parameter {
 
 /// A monitor that has ended, and its program, which may not have.
 pub struct Watched {
-    pub program: Box<Machine>,
+    pub program: PinnedMachine,
     /// How the monitor ended.
     pub outcome: Outcome,
 }
@@ -82,7 +79,7 @@ impl Monitor {
     /// Runs the monitor to its end. `arguments` has the text of each parameter that is given.
     pub fn watch(
         &self,
-        program: Box<Machine>,
+        program: PinnedMachine,
         arguments: &[Option<String>],
         console: Console,
     ) -> Result<Watched, Error> {
@@ -108,10 +105,10 @@ impl Watched {
 /// console. Gives that machine too.
 fn call(
     entry: FunctionId,
-    program: Box<Machine>,
+    program: PinnedMachine,
     arguments: &[Data],
     console: Console,
-) -> Result<(Watched, Box<Machine>), Error> {
+) -> Result<(Watched, PinnedMachine), Error> {
     let hosts = Config { granted: vec!["console".into()], console, ..Config::default() };
     let package = Context::of(&program).plan.package.clone();
     let plan = Plan {
@@ -168,19 +165,17 @@ impl Coverage {
     }
 
     /// Runs a program to its end, and gives it back.
-    pub fn watch(&mut self, program: Box<Machine>) -> Result<Box<Machine>, Error> {
+    pub fn watch(&mut self, program: PinnedMachine) -> Result<PinnedMachine, Error> {
         let (watched, watcher) =
             call(self.watch, program, &[Data::Bool(true)], Console::Discarded)?;
-        if let Some(reached) = watcher.result() {
-            self.reached.extend(reached.get::<Array>().elements(1));
-        }
+        self.reached.extend(watcher.result::<Vec<u64>>().unwrap_or_default());
         Ok(watched.program)
     }
 
     /// Reports on the package of `program`, which is not run. `output` is as for the monitor.
     pub fn report(
         &self,
-        program: Box<Machine>,
+        program: PinnedMachine,
         output: &str,
         console: Console,
     ) -> Result<Watched, Error> {

@@ -1,56 +1,63 @@
 //! Naming, reading and remembering the locations of a target.
 
-use super::frames::FrameWords;
+use super::frames::live;
+use super::values::EXPIRED;
 use super::{Context, Target, bindings};
-use cove_vm::native::Call;
-use cove_vm::probe::{Link, LocationId, MirrorKey};
-use cove_vm::{Halt, Machine, primitives};
+use cove_vm::inspect::{FrameHandle, Link, LocationId, Locator, MirrorKey};
+use cove_vm::{Call, Halt, primitives, record};
+
+record! {
+    #[derive(Clone, Copy)]
+    struct DataLocation {
+        target: Target,
+        id: usize,
+    }
+}
 
 primitives! { LOCATIONS, call;
-    "std.monitor.Frame.locate"(frame: FrameWords, name: &str) {
-        let (target, (machine, frame)) = (frame.target, frame.live(call)?.map_err(Halt::fault)?);
-        let local = bindings::locals(machine, frame, name).into_iter().next().filter(|_| !name.is_empty());
+    "std.monitor.Frame.locate"(handle: FrameHandle, name: &str) {
+        let (mut machine, frame) = live(handle, call)?.map_err(Halt::fault)?;
+        let local = bindings::locals(&machine, frame, name).into_iter().next().filter(|_| !name.is_empty());
         // An entry has the prompt's variables as parameters, but they outlast it.
-        let binding = Context::of(machine).bindings.borrow().get(machine, name).map(|it| it.variable);
-        local.map(|it| location(target, machine.locate(frame.filter(|_| binding != Some(it.variable)).as_ref(), &it)))
+        let binding = Context::of(&machine).bindings.borrow().get(&machine, name).map(|it| it.variable);
+        let id = local.map(|it| machine.locations().locate(frame.filter(|_| binding != Some(it.live.variable())).as_ref(), &it));
+        id.map(|id| DataLocation { target: Target::of(handle), id: id.0 })
     }
-    "std.monitor.DataLocation.field"(_location: Target, name: &str) { extend(call, |_| Some(Link::Field(name.into())))? }
-    "std.monitor.DataLocation.element"(_location: Target, index: usize) { extend(call, |_| Some(Link::Element(index)))? }
-    "std.monitor.entryAt"(_location: Target, key: u64) { extend(call, |it| it.link_to_entry(MirrorKey::from_word(key)))? }
-    "std.monitor.DataLocation.parent"(target: Target) { ask(call, Machine::parent_location)?.map(|id| location(target, id)) }
-    "std.monitor.DataLocation.anchor"(target: Target) { ask(call, Machine::anchor)?.map(|id| location(target, id)) }
-    "std.monitor.DataLocation.owner"(target: Target) {
-        ask(call, |machine, id| {
-            let owner = machine.owner(id)?;
-            let variable = owner.variable.map(|(path, frame)| (path, FrameWords::of(target, machine, Some(frame))));
-            Some((location(target, owner.location), variable))
-        })?
+    "std.monitor.DataLocation.field"(at: DataLocation, name: &str) { at.extend(call, |_| Some(Link::Field(name.into())))? }
+    "std.monitor.DataLocation.element"(at: DataLocation, index: usize) { at.extend(call, |_| Some(Link::Element(index)))? }
+    "std.monitor.entryAt"(at: DataLocation, key: u64) { at.extend(call, |all| all.link_to_entry(MirrorKey::from_word(key)))? }
+    "std.monitor.DataLocation.parent"(at: DataLocation) { at.ask(call, |all, id| all.parent(id))?.map(|id| at.with(id)) }
+    "std.monitor.DataLocation.anchor"(at: DataLocation) { at.ask(call, |all, id| all.anchor(id))?.map(|id| at.with(id)) }
+    "std.monitor.DataLocation.owner"(at: DataLocation) {
+        let (owner, inspector) = (at.ask(call, |all, id| all.owner(id))?, at.target.machine(call)?.inspect());
+        let passed = |(path, frame)| (path, inspector.handle(at.target.number, Some(frame)));
+        owner.map(|owner| (at.with(owner.location), owner.variable.map(passed)))
     }
-    "std.monitor.DataLocation.exists"() { ask(call, |machine, id| machine.location_exists(id))? }
-    "std.monitor.DataLocation.remember"() { ask(call, Machine::remember)? }
-    "std.monitor.valueAt"() { ask(call, Machine::mirror_location)?.map(MirrorKey::word) }
-    "std.monitor.rememberedAt"() { ask(call, Machine::mirror_remembered)?.map(MirrorKey::word) }
+    "std.monitor.DataLocation.exists"(at: DataLocation) { at.ask(call, |all, id| all.exists(id))? }
+    "std.monitor.DataLocation.remember"(at: DataLocation) { at.ask(call, |all, id| all.remember(id))? }
+    "std.monitor.valueAt"(at: DataLocation) { at.ask(call, |all, id| all.mirror(id))?.map(MirrorKey::word) }
+    "std.monitor.rememberedAt"(at: DataLocation) { at.ask(call, |all, id| all.recall(id))?.map(MirrorKey::word) }
 }
 
-/// A `std.monitor.DataLocation`.
-fn location(target: Target, id: LocationId) -> ((usize,), usize) {
-    ((target.0,), id.0)
-}
+impl DataLocation {
+    fn with(self, id: LocationId) -> DataLocation {
+        DataLocation { id: id.0, ..self }
+    }
 
-/// Asks about the location that is the first argument.
-fn ask<T>(
-    call: &mut Call,
-    question: impl FnOnce(&mut Machine, LocationId) -> T,
-) -> Result<T, Halt> {
-    let id = LocationId(call.take::<cove_vm::native::Value>(0).words[1] as usize);
-    Ok(question(call.take::<Target>(0).machine(call)?, id))
-}
+    fn ask<T>(
+        self,
+        call: &mut Call,
+        question: impl FnOnce(&mut Locator, LocationId) -> T,
+    ) -> Result<T, Halt> {
+        Ok(question(&mut self.target.paused(call)?.locations(), LocationId(self.id)))
+    }
 
-fn extend(
-    call: &mut Call,
-    link: impl FnOnce(&mut Machine) -> Option<Link>,
-) -> Result<((usize,), usize), Halt> {
-    let extended =
-        ask(call, |machine, id| link(machine).and_then(|link| machine.extend_location(id, link)))?;
-    Ok(location(call.take(0), extended.ok_or_else(|| Halt::fault(super::values::EXPIRED))?))
+    fn extend(
+        self,
+        call: &mut Call,
+        link: impl FnOnce(&mut Locator) -> Option<Link>,
+    ) -> Result<DataLocation, Halt> {
+        let extended = self.ask(call, |all, id| link(all).and_then(|link| all.extend(id, link)))?;
+        Ok(self.with(extended.ok_or_else(|| Halt::fault(EXPIRED))?))
+    }
 }

@@ -1,4 +1,4 @@
-//! The primitives under `std.monitor` and `std.debug`: the bridge from Cove to the VM's probe and to
+//! The primitives under `std.monitor` and `std.debug`: the bridge from Cove to the VM and to
 //! the compiler.
 //!
 //! They are mechanism only. None decides where a step ends or whether a breakpoint stops.
@@ -8,7 +8,6 @@
 
 mod bindings;
 mod calls;
-mod digests;
 pub mod editor;
 mod entries;
 mod evaluate;
@@ -16,12 +15,14 @@ mod events;
 mod frames;
 pub mod front_end;
 mod history;
+mod json;
 pub mod launch;
 mod locations;
 mod policies;
 mod postmortem;
 mod reports;
 mod sources;
+mod surroundings;
 mod targets;
 mod values;
 
@@ -34,16 +35,14 @@ use crate::package::Error;
 use cove_lang::Program;
 use cove_lang::defs::{Origin, PackageId};
 use cove_lang::report::Renderer;
-use cove_vm::heap::{Array, Text};
 use cove_vm::host::Data;
-use cove_vm::native::{Call, Primitives, Take, Value};
-use cove_vm::{Halt, Machine};
+use cove_vm::{Call, Halt, Machine, Paused, Primitives, record};
 use front_end::FrontEnd;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-pub(crate) const TABLES: &[Primitives] = &[
+pub const PRIMITIVES: &[Primitives] = &[
     editor::EDITOR,
     entries::ENTRIES,
     evaluate::EVALUATE,
@@ -95,11 +94,7 @@ impl Context {
     /// The machine was started from a [`Plan`].
     #[inline]
     pub fn of(machine: &Machine) -> Rc<Context> {
-        machine
-            .context
-            .clone()
-            .and_then(|context| context.downcast().ok())
-            .expect("every plan gives its machine a context")
+        machine.library_state.clone().downcast().expect("every plan gives its machine a context")
     }
 
     /// The package of the entry, unless that is the library's.
@@ -130,14 +125,11 @@ impl Context {
     }
 }
 
-/// A `std.monitor.Target`.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Target(usize);
-
-impl Take<'_> for Target {
-    #[inline]
-    fn take(value: Value) -> Target {
-        Target(value.get())
+record! {
+    /// A `std.monitor.Target`.
+    #[derive(Clone, Copy, PartialEq, Eq, Hash)]
+    struct Target {
+        number: usize,
     }
 }
 
@@ -148,31 +140,33 @@ impl Target {
     }
 
     #[inline]
-    fn machine<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
-        call.machine.target(self.0).ok_or_else(|| Halt::fault("this target is gone"))
+    fn machine<'a>(self, call: &'a Call) -> Result<&'a Machine, Halt> {
+        call.machine().target(self.number).ok_or_else(|| Halt::fault(GONE))
+    }
+
+    /// For making mirrors, and evaluating without effects.
+    #[inline]
+    fn paused<'a>(self, call: &'a mut Call) -> Result<Paused<'a>, Halt> {
+        call.target(self.number).ok_or_else(|| Halt::fault(GONE))
     }
 
     /// For what may be done only while the program stands where it stood at `epoch`.
     #[inline]
-    fn still_at<'a>(self, epoch: u64, call: &mut Call) -> Result<&'a mut Machine, Halt> {
-        Some(self.machine(call)?)
-            .filter(|machine| machine.epoch() == epoch)
+    fn still_at<'a>(self, epoch: u64, call: &'a mut Call) -> Result<Paused<'a>, Halt> {
+        Some(self.paused(call)?)
+            .filter(|it| it.epoch() == epoch)
             .ok_or_else(|| Halt::fault(MOVED_ON))
     }
 
     /// For what changes the target, which an evaluation in its watcher may not.
-    fn to_change<'a>(self, call: &mut Call) -> Result<&'a mut Machine, Halt> {
-        if call.machine.is_evaluating() {
+    fn to_change<'a>(self, call: &'a mut Call) -> Result<Paused<'a>, Halt> {
+        if call.machine().is_evaluating() {
             Err(Halt::fault("an evaluation cannot change a target"))
         } else {
-            self.machine(call)
+            self.paused(call)
         }
     }
 }
 
-/// Reads an `Array<String>`.
-fn strings(array: Array) -> Vec<String> {
-    array.elements(2).chunks(2).map(|words| Text::read(words).as_str().into()).collect()
-}
-
+const GONE: &str = "this target is gone";
 const MOVED_ON: &str = "this belongs to an earlier stop: the program has moved on since";

@@ -1,12 +1,11 @@
 //! Loading policies, and finding the functions that are commands.
 
 use super::calls::{compile_call, misfit, takes, typed_parameters};
-use super::{Context, Target, strings};
+use super::{Context, Target};
 use crate::package::{Checked, Error, Policies, absolute, add_source};
 use cove_lang::defs::{FunctionId, ModuleId};
 use cove_lang::diagnostic::{Diagnostic, nearest};
 use cove_lang::{ModuleSources, PackageSources, Program};
-use cove_vm::heap::Array;
 use cove_vm::primitives;
 use std::path::Path;
 
@@ -17,24 +16,24 @@ const SESSION: (&str, &str) = ("std.debug", "Session");
 
 primitives! { POLICIES, call;
     "std.debug.builtinCommands"() {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         let module = program.library_module("std.debug");
         module.map(|module| commands(program, module, None)).unwrap_or_default()
     }
     "std.debug.loadPolicies"(target: Target, file: &str) {
-        let (debugged, watcher) = (Context::of(target.to_change(call)?), Context::of(call.machine));
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let (debugged, watcher) = (Context::of(&*target.to_change(call)?), Context::of(call.machine()));
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         load(program, &watcher, &debugged, file).map_err(|error| watcher.explain(program, &error))
     }
     "std.debug.policyPaths"(start: &str) {
-        let is_at_prompt = Context::of(call.machine).front_end.borrow().is_some();
+        let is_at_prompt = Context::of(call.machine()).front_end.borrow().is_some();
         if is_at_prompt { policy_paths(start) } else { Vec::new() }
     }
     "std.debug.compileCall"(function: u64, arguments: usize) {
         compile_call(call, function, (0..arguments).collect())?
     }
-    "std.debug.nearestName"(name: &str, candidates: Array) {
-        nearest(name, strings(candidates).iter().map(String::as_str)).map(String::from)
+    "std.debug.nearestName"(name: &str, candidates: Vec<&str>) {
+        nearest(name, candidates).map(String::from)
     }
 }
 

@@ -6,12 +6,12 @@ use crate::Plan;
 use crate::hosts::Config;
 use cove_lang::report::Step;
 use cove_vm::host::Data;
-use cove_vm::{Machine, Options};
+use cove_vm::{Options, PinnedMachine};
 
 /// Where the `Err` was made, and each `?` that it passed; or nothing, if that cannot be found.
 ///
-/// [`Machine::record`] was called before the run, so it is replayed and has no effect a second time.
-pub fn trace_error(failed: Box<Machine>) -> Vec<Step> {
+/// [`Paused::record`](cove_vm::Paused::record) was called before the run, so it is replayed and has no effect a second time.
+pub fn trace_error(failed: PinnedMachine) -> Vec<Step> {
     let (runtime, hosts) = (failed.runtime.clone(), &Context::of(&failed).plan.hosts);
     let may_repeat = hosts.granted.iter().all(|module| hosts.faked.contains(module));
     let entry = runtime.program.borrow_mut().library_function("std.debug.postmortem");
@@ -23,5 +23,5 @@ pub fn trace_error(failed: Box<Machine>) -> Vec<Step> {
     let Ok(mut watcher) = plan.start(&runtime) else { return Vec::new() };
     watcher.adopt(failed);
     watcher.run();
-    watcher.result().map(|steps| trace_steps(steps.get())).unwrap_or_default()
+    watcher.result().map(trace_steps).unwrap_or_default()
 }

@@ -1,28 +1,29 @@
 //! What monitors need for their reports: the ways that a function could go, its label, and flame graphs.
 
-use super::sources::{SpanWords, function_of};
+use super::sources::function_of;
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
 use cove_lang::event::Event;
 use cove_lang::hir::{ExprKind, Part};
 use cove_lang::ir::RoutineId;
 use cove_lang::source::Span;
+use cove_vm::codec::CoveSpan;
 use cove_vm::primitives;
 use inferno::flamegraph;
 
 primitives! { REPORTS, call;
     "std.monitor.isTestFunction"(routine: u64) {
-        let program = call.machine.runtime.program.borrow();
+        let program = call.machine().runtime.program.borrow();
         function_of(&program, routine).is_some_and(|id| program.defs.functions[id].is_test)
     }
     "std.monitor.choicesOf"(routine: u64) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         let choices = function_of(program, routine).map(|id| choices(program, id)).unwrap_or_default();
-        let way = |(span, event, answer): Way| (event as u64, SpanWords::from(program.current_span(span)), answer);
+        let way = |(span, event, answer): Way| (event, CoveSpan::from(program.current_span(span)), answer);
         choices.into_iter().map(|ways| ways.into_iter().map(way).collect::<Vec<_>>()).collect::<Vec<_>>()
     }
     "std.report.functionLabel"(routine: u64) {
-        let program = &mut *call.machine.runtime.program.borrow_mut();
+        let program = &mut *call.machine().runtime.program.borrow_mut();
         routine.try_into().ok().and_then(|id| label(program, RoutineId(id))).unwrap_or_default()
     }
     "std.report.flameGraph"(stacks: &str, title: &str, unit: &str) {

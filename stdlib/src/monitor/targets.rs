@@ -1,16 +1,14 @@
 //! Loading a target, moving it, and what is true of its run as a whole.
 
-use super::{Context, Target, strings};
+use super::{Context, Target};
 use crate::hosts::Hosts;
 use crate::package::{self, Checked, DEFAULT_GRANTS, Error};
 use crate::{Plan, fault_trace};
 use cove_lang::report::Trace;
 use cove_lang::source::Source;
 use cove_lang::{ModuleSources, PackageSources, Program};
-use cove_vm::heap::Array;
 use cove_vm::host::Data;
-use cove_vm::native::Call;
-use cove_vm::{Fault, Halt, Machine, Outcome, primitives};
+use cove_vm::{Call, Fault, Halt, Machine, Outcome, Paused, primitives};
 use std::path::{Path, PathBuf};
 
 /// Each is a heap and a stack of address space.
@@ -23,12 +21,15 @@ primitives! { TARGETS, call;
         *target.machine(call)?.matched().get(index).ok_or_else(|| Halt::fault(format!("there is no tag {index}")))?
     }
 
-    "std.monitor.Target.open"(name: &str, arguments: Array) {
-        let (arguments, directory) = (strings(arguments), calling_directory(call.machine));
+    "std.monitor.Target.open"(name: &str, arguments: Vec<String>) {
+        let directory = calling_directory(call.machine());
         adopt(call, |program, loader| open(program, loader, directory, name, &arguments))?
     }
     "std.monitor.Target.load"(source: &str) { adopt(call, |program, loader| load(program, loader, source))? }
-    "std.monitor.restartRun"(target: Target, reloads: bool) { restart(target.to_change(call)?, &Context::of(call.machine), reloads) }
+    "std.monitor.restartRun"(target: Target, reloads: bool) {
+        let watcher = Context::of(call.machine());
+        restart(&mut target.to_change(call)?, &watcher, reloads)
+    }
 
     "std.monitor.hostOperations"() { crate::hosts::operation_names().collect::<Vec<_>>() }
     "std.monitor.Target.output"(target: Target) { target.machine(call)?.output() }
@@ -41,32 +42,29 @@ primitives! { TARGETS, call;
             Outcome::Interrupted => Data::Case(4, vec![]),
         })
     }
-    "std.monitor.resultOf"(target: Target) { target.machine(call)?.mirror_result().map(|key| key.word()) }
+    "std.monitor.resultOf"(target: Target) { target.paused(call)?.mirrors().result().map(|key| key.word()) }
     "std.monitor.Target.fault"(target: Target) {
         let machine = target.machine(call)?;
         let ended = if let Some(Outcome::Faulted(fault)) = machine.outcome() { Some(fault) } else { None };
-        machine.fault().or(ended).map(|fault| describe(call.machine, fault, fault_trace(fault)))
+        machine.fault().or(ended).map(|fault| describe(call.machine(), fault, fault_trace(fault)))
     }
     "std.monitor.caughtFault"() {
-        let fault = call.machine.caught().ok_or_else(|| Halt::fault("no fault has been caught"))?;
-        let trace = own_trace(&call.machine.runtime.program.borrow(), fault);
-        describe(call.machine, fault, trace)
+        let fault = call.machine().caught().ok_or_else(|| Halt::fault("no fault has been caught"))?;
+        let trace = own_trace(&call.machine().runtime.program.borrow(), fault);
+        describe(call.machine(), fault, trace)
     }
     "std.monitor.Target.counts"(target: Target) {
         let stats = target.machine(call)?.stats();
         (stats.instructions, stats.allocations, stats.allocated_words, stats.collections, stats.heap_words, stats.host_calls)
     }
-    "std.monitor.Target.tasks"(target: Target) {
-        let tasks = target.machine(call)?.tasks().into_iter();
-        tasks.map(|task| (task.number, task.parent, task.state, task.waits_for)).collect::<Vec<_>>()
-    }
+    "std.monitor.Target.tasks"(target: Target) { target.machine(call)?.inspect().tasks() }
     "std.monitor.Target.object"(target: Target, word: u64) {
-        let object = target.machine(call)?.object(word);
+        let object = target.machine(call)?.inspect().object(word);
         object.map(|(description, words)| (description, words.len(), words[..words.len().min(64)].to_vec()))
     }
 }
 
-fn restart(machine: &mut Machine, watcher: &Context, reloads: bool) -> Result<(), String> {
+fn restart(machine: &mut Paused, watcher: &Context, reloads: bool) -> Result<(), String> {
     if super::entries::takes_entries(machine) {
         return Err(
             "a REPL cannot start again; `:goto start` goes back to the start of the entry".into()
@@ -101,23 +99,24 @@ fn describe(watcher: &Machine, fault: &Fault, trace: Trace) -> (String, String, 
 fn adopt(
     call: &mut Call,
     plan: impl FnOnce(&mut Program, &Plan) -> Result<Plan, Error>,
-) -> Result<Result<(usize,), String>, Halt> {
-    if call.machine.is_evaluating() {
+) -> Result<Result<Target, String>, Halt> {
+    if call.machine().is_evaluating() {
         return Err(Halt::fault("an evaluation cannot load a target"));
     }
-    if call.machine.target(MOST_TARGETS - 1).is_some() {
+    if call.machine().target(MOST_TARGETS - 1).is_some() {
         return Ok(Err(format!("a monitor can have at most {MOST_TARGETS} targets")));
     }
-    let (runtime, loader) = (call.machine.runtime.clone(), Context::of(call.machine));
+    let (runtime, loader) = (call.machine().runtime.clone(), Context::of(call.machine()));
     let plan = plan(&mut runtime.program.borrow_mut(), &loader.plan);
     Ok(match plan.and_then(|plan| Plan { history: loader.plan.history, ..plan }.start(&runtime)) {
-        Ok(machine) => Ok((call.machine.adopt(machine),)),
+        Ok(machine) => Ok(Target { number: call.adopt(machine) }),
         Err(error) => Err(loader.explain(&runtime.program.borrow(), &error)),
     })
 }
 
 fn calling_directory(machine: &Machine) -> Option<PathBuf> {
-    let caller = machine.frames(machine.current_task()).find(|frame| !frame.is_library)?;
+    let inspector = machine.inspect();
+    let caller = inspector.frames(inspector.current_task()).find(|frame| !frame.is_library)?;
     let program = machine.runtime.program.borrow();
     Some(program.sources[caller.span.source].path.as_ref()?.parent()?.into())
 }

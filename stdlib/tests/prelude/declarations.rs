@@ -1,12 +1,13 @@
 //! The library is checked only as it is used, so this checks all of it at once.
 
 use cove_lang::Program;
-use cove_lang::defs::{Origin, Owner};
+use cove_lang::defs::{Function, Origin, Owner};
+use cove_lang::ir::Native;
 use cove_lang::lower::is_instruction;
+use cove_lang::types::Type;
 use cove_stdlib::hosts::{Config, Hosts};
-use cove_stdlib::primitives;
-use cove_vm::Runtime;
-use cove_vm::host::Host;
+use cove_vm::{Machine, Options, PinnedMachine, Runtime};
+use std::rc::Rc;
 
 #[test]
 fn the_library_has_no_diagnostics() {
@@ -18,38 +19,57 @@ fn the_library_has_no_diagnostics() {
     assert!(diagnostics.is_empty(), "\n{}", lines.collect::<String>());
 }
 
-/// The name of each function that the library declares without a body, and whether a host module does.
-fn bodiless_functions() -> Vec<(String, bool)> {
-    let mut program = Program::new(cove_stdlib::library());
+/// Each function that the library declares without a body, as a call of it has it. Every type
+/// parameter stands for `Int`.
+fn declarations(program: &mut Program) -> Vec<Native> {
     program.check_library();
-    let functions = program.defs.functions.iter();
-    functions
-        .filter(|(_, function)| !function.has_body && !matches!(function.owner, Owner::Trait(_)))
-        .map(|(id, function)| {
-            (
-                program.function_name(id),
-                program.defs.modules[function.module].origin == Origin::Host,
-            )
-        })
-        .collect()
+    let is_bodiless = |it: &Function| !it.has_body && !matches!(it.owner, Owner::Trait(_));
+    let ids: Vec<_> =
+        program.defs.functions.iter().filter(|it| is_bodiless(it.1)).map(|it| it.0).collect();
+    let declaration = |id| {
+        let (function, name) = (&program.defs.functions[id], program.function_name(id).into());
+        let type_args = vec![Type::INT; function.generics.len()];
+        let mut concrete = |ty| program.types.substitute(ty, &type_args);
+        let params =
+            function.params.iter().map(|it| if it.is_var { Type::INT } else { concrete(it.ty) });
+        let (params, result) = (params.collect(), concrete(function.result));
+        let is_host = program.defs.modules[function.module].origin == Origin::Host;
+        Native { name, is_host, type_args, params, result }
+    };
+    ids.into_iter().map(declaration).collect()
+}
+
+fn machine() -> PinnedMachine {
+    let runtime = Runtime::new(Program::new(cove_stdlib::library()), cove_stdlib::PRIMITIVES);
+    let hosts = Box::new(Hosts::new(Config::default()));
+    Machine::new(&runtime, hosts, Options::default(), Rc::new(())).unwrap()
 }
 
 #[test]
-fn every_function_without_a_body_is_bound() {
-    let runtime = Runtime::new(Program::new(cove_stdlib::library()), &primitives());
-    let hosts = Hosts::new(Config::default());
-    let mut unbound = bodiless_functions();
-    unbound.retain(|(name, is_host)| match is_host {
-        true => hosts.operation(name).is_none(),
-        false => runtime.primitive(name).is_none() && !is_instruction(name),
-    });
-    assert_eq!(unbound, []);
+fn every_function_without_a_body_has_a_primitive_that_fits_it() {
+    let mut machine = machine();
+    let declared = declarations(&mut machine.runtime.program.borrow_mut());
+    let natives = declared.into_iter().filter(|it| !is_instruction(&it.name));
+    let problems: Vec<_> =
+        natives.filter_map(|it| machine.paused().check_binding(it).err()).collect();
+    assert!(problems.is_empty(), "{problems:#?}");
+}
+
+#[test]
+fn a_declaration_of_other_types_is_not_bound() {
+    let (name, params) = ("String.trim".into(), vec![Type::INT]);
+    let native =
+        Native { name, is_host: false, type_args: Vec::new(), params, result: Type::STRING };
+    assert_eq!(
+        machine().paused().check_binding(native).unwrap_err(),
+        "`String.trim` is declared with a `Int`, which its primitive does not have"
+    );
 }
 
 #[test]
 fn every_primitive_is_declared() {
-    let declared = bodiless_functions();
-    let mut strays: Vec<_> = primitives().concat().into_iter().map(|(name, _)| name).collect();
-    strays.retain(|name| !declared.iter().any(|(declared, _)| declared == name));
-    assert_eq!(strays, [""; 0]);
+    let runtime = machine().runtime.clone();
+    let declared = declarations(&mut runtime.program.borrow_mut());
+    let is_stray = |name: &&str| !declared.iter().any(|it| &*it.name == *name);
+    assert_eq!(runtime.primitive_names().filter(is_stray).collect::<Vec<_>>(), [""; 0]);
 }

@@ -2,4 +2,3 @@
 
 mod declarations;
 mod reference;
-mod tree;

@@ -77,6 +77,7 @@ impl Heap {
     /// Keeps what `roots` shows to the tracer, and all that it reaches. False if that is too much.
     pub(crate) fn collect(&mut self, layouts: &Layouts, roots: impl FnOnce(&mut Tracer)) -> bool {
         let (counts, old_space) = (self.counts(), self.base as u64..self.top as u64);
+        let _old_region = std::mem::take(&mut self.active_region);
         self.activate(1 - self.active);
         let mut scanned = self.top as u64;
         let mut tracer = Tracer { layouts, old_space: old_space.clone(), top: scanned, roots: 0 };
@@ -98,7 +99,7 @@ impl Heap {
 
     /// The object that starts at `word`, which may be any number at all.
     pub(crate) fn find(&self, word: u64, layouts: &Layouts) -> Option<Object> {
-        if self.immortal.iter().any(|words| words.as_ptr() as u64 == word) {
+        if self.immortal.iter().any(|block| block.address() == word) {
             return Some(Object::at(word));
         }
         let objects =

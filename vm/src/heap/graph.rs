@@ -1,8 +1,8 @@
 //! The heap as a graph: what an object refers to, and deep copies that outlast collections and rewinds.
 
+use super::bounds::Block;
 use super::{Array, Cell, Kind, Node, Object, Vector};
 use crate::layouts::Layouts;
-use crate::native::Value;
 use cove_lang::layout::{Layout, object};
 use cove_lang::types::Type;
 use hashbrown::HashMap;
@@ -40,23 +40,24 @@ impl Object {
 
 /// A value and all that it reaches, outside the heap. Parts that were shared still are.
 pub(crate) struct DeepCopy {
-    ty: Type,
-    words: Vec<u64>,
+    pub ty: Type,
+    pub words: Vec<u64>,
     /// The memory that the words refer to.
-    _objects: Vec<Vec<u64>>,
+    _objects: Vec<Block>,
 }
 
 impl DeepCopy {
     /// `contents` gives what a cell holds, which for a `Shared` that is held is not in the cell.
     pub fn of<'a>(
         layouts: &Layouts,
-        value: Value,
+        layout: &Layout,
+        value: &[u64],
         contents: impl Fn(Cell) -> &'a [u64],
     ) -> DeepCopy {
         let mut copier =
             Copier { layouts, objects: Vec::new(), copies: HashMap::new(), pending: Vec::new() };
-        let mut words = value.words.to_vec();
-        copier.redirect_values(value.layout, &mut words);
+        let mut words = value.to_vec();
+        copier.redirect_values(layout, &mut words);
         while let Some((original, copy)) = copier.pending.pop() {
             let layout = layouts.get(copy.ty());
             if copy.kind() == Kind::Cell {
@@ -65,17 +66,13 @@ impl DeepCopy {
             copy.children().iter_mut().for_each(|child| copier.redirect(child));
             copier.redirect_values(layout, copy.values(layout.words as usize));
         }
-        DeepCopy { ty: value.layout.ty, words, _objects: copier.objects }
-    }
-
-    pub fn value<'a>(&'a self, layouts: &'a Layouts) -> Value<'a> {
-        Value { layout: layouts.get(self.ty), words: &self.words }
+        DeepCopy { ty: layout.ty, words, _objects: copier.objects }
     }
 }
 
 struct Copier<'a> {
     layouts: &'a Layouts,
-    objects: Vec<Vec<u64>>,
+    objects: Vec<Block>,
     copies: HashMap<u64, u64>,
     /// Originals and their copies, whose references still lead to other originals.
     pending: Vec<(Object, Object)>,
@@ -107,8 +104,9 @@ impl Copier<'_> {
     }
 
     fn duplicate(&mut self, original: Object) -> Object {
-        self.objects.push(original.words(0, original.size(self.layouts)).to_vec());
-        let copy = Object::at(self.objects.last_mut().map_or(0, |words| words.as_mut_ptr() as u64));
+        let block = Block::new(original.words(0, original.size(self.layouts)).to_vec());
+        let copy = Object::at(block.address());
+        self.objects.push(block);
         match copy.kind() {
             Kind::Array => Array(copy).point_at_own_elements(),
             Kind::Vector => {

@@ -8,8 +8,12 @@
 //!   collects between instructions. So a primitive needs no roots: its [`Object`]s, and the slices
 //!   that they lend, are good until it returns.
 //! - The words given to [`Object::at`] and [`Text::from_words`] come from well-typed code, or from a
-//!   layout that says they are references. All the `unsafe` in this module rests on these two.
+//!   layout that says they are references.
+//!
+//! All the `unsafe` in this module rests on these two, so none of its types leaves the crate. A debug
+//! build checks every access against the memory that is in use and the kind of the object.
 
+mod bounds;
 mod characters;
 mod collect;
 mod graph;
@@ -27,7 +31,7 @@ pub use vector::Vector;
 
 use crate::address_space;
 use crate::fault::Halt;
-use crate::value::Search;
+use bounds::{Block, Region};
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
 use memmap2::MmapMut;
@@ -48,6 +52,7 @@ pub struct Heap {
     due: *mut u64,
     end: *mut u64,
     spaces: [MmapMut; 2],
+    active_region: Region,
     active: usize,
     /// How many instructions have allocated.
     pub(crate) allocations: u64,
@@ -58,13 +63,32 @@ pub struct Heap {
     pub(crate) seal: u64,
     stress: bool,
     /// Literals. The collector leaves alone what lies outside its spaces.
-    immortal: Vec<Box<[u64]>>,
+    immortal: Vec<Block>,
     /// Holds each ASCII character, so that short strings allocate nothing.
     ascii: Text,
+    /// Serves as the storage of every vector that has none.
     empty: Array,
     /// The last key looked up in a map or a set.
     pub(crate) last_search: Option<Search>,
-    marks: characters::Marks,
+    cursors: characters::Cursors,
+}
+
+/// A search of a map or a set, and its answer. It holds addresses, so it is dropped when objects move.
+pub(crate) struct Search {
+    /// The root, and the first and last of the key's one or two words. Arrays would be compared by
+    /// wide loads, which stall on words that have just been stored.
+    pub asked: (u64, u64, u64),
+    pub path: Path,
+}
+
+/// Where a key is in a tree, or else where it would go.
+#[derive(Clone, Copy)]
+pub(crate) struct Path {
+    /// Which child to take at each branch.
+    pub turns: u64,
+    pub leaf: Node,
+    pub at: usize,
+    pub is_present: bool,
 }
 
 /// What an evaluation without effects puts back.
@@ -85,6 +109,7 @@ impl Heap {
             due: nowhere,
             end: nowhere,
             spaces: reserve_spaces()?,
+            active_region: Region::default(),
             active: 0,
             allocations: 0,
             words_gone: 0,
@@ -95,7 +120,7 @@ impl Heap {
             ascii: Text::from_words([0, 0]),
             empty: Array(Object::at(0)),
             last_search: None,
-            marks: Default::default(),
+            cursors: Default::default(),
         };
         heap.activate(0);
         heap.allow(0);
@@ -117,8 +142,9 @@ impl Heap {
     }
 
     fn allocate_immortal(&mut self, kind: Kind, ty: Type, words: usize) -> Object {
-        self.immortal.push(vec![0; words].into());
-        let object = Object::at(self.immortal.last_mut().expect("just pushed").as_mut_ptr() as u64);
+        let block = Block::new(vec![0; words]);
+        let object = Object::at(block.address());
+        self.immortal.push(block);
         object.set_header(kind, ty);
         object
     }
@@ -191,11 +217,6 @@ impl Heap {
         Array::fill(object, length, elements)
     }
 
-    /// Serves as the empty array of every type.
-    pub fn empty_array(&self) -> Array {
-        self.empty
-    }
-
     /// A `Task`, `Shared`, scope or `Bytes` that holds `value`.
     pub fn new_cell(&mut self, ty: Type, value: &[u64]) -> Result<Cell, Halt> {
         let object = self.allocate(Kind::Cell, ty, Cell::HEAD + value.len())?;
@@ -241,9 +262,13 @@ impl Heap {
         self.top > self.due
     }
 
+    pub(crate) fn has(&self, object: Object) -> bool {
+        (self.base as u64..self.top as u64).contains(&object.word())
+    }
+
     /// Changes whenever something is allocated.
     #[inline]
-    pub(crate) fn mark(&self) -> usize {
+    pub(crate) fn top_address(&self) -> usize {
         self.top.addr()
     }
 
@@ -260,10 +285,11 @@ impl Heap {
     /// Makes `space` the one to allocate in, and empties it.
     fn activate(&mut self, space: usize) {
         self.active = space;
-        (self.last_search, self.marks) = Default::default();
+        (self.last_search, self.cursors) = Default::default();
         self.base = self.spaces[space].as_mut_ptr().cast();
         self.top = self.base;
         self.end = self.top.wrapping_add(self.spaces[space].len() / 8);
+        self.active_region.move_to(self.base.addr()..self.end.addr());
     }
 
     /// Puts the next collection far enough off to pay for one that did `work` words of tracing.

@@ -3,7 +3,9 @@
 //! Word 0 is a header: a set low bit, the [`Kind`], two flags, and in the high half the type of what
 //! the object holds. The collector overwrites it with the object's new address, whose low bit is clear.
 
+use super::bounds;
 use crate::layouts::Layouts;
+use cove_lang::ir::InstanceId;
 use cove_lang::layout::object;
 use cove_lang::types::Type;
 
@@ -55,19 +57,21 @@ impl Object {
 
     #[inline]
     pub(crate) fn words<'a>(self, start: usize, count: usize) -> &'a [u64] {
+        bounds::check(self.0.wrapping_add(start), 8 * count);
         // SAFETY: see the heap's invariants; callers take their counts from the object or its layout.
         unsafe { std::slice::from_raw_parts(self.0.add(start), count) }
     }
 
     #[inline]
     pub(super) fn words_mut<'a>(self, start: usize, count: usize) -> &'a mut [u64] {
+        bounds::check(self.0.wrapping_add(start), 8 * count);
         // SAFETY: as for `words`.
         unsafe { std::slice::from_raw_parts_mut(self.0.add(start), count) }
     }
 
     #[inline]
     pub(super) fn write(self, start: usize, words: &[u64]) {
-        crate::copy_words(self.words_mut(start, words.len()), words);
+        crate::heap::copy_words(self.words_mut(start, words.len()), words);
     }
 
     #[inline]
@@ -79,6 +83,19 @@ impl Object {
     pub fn kind(self) -> Kind {
         // SAFETY: only `set_header` writes these bits.
         unsafe { std::mem::transmute((self.get(0) >> 8) as u8) }
+    }
+
+    /// Itself. A debug build checks that it is of one of these kinds.
+    #[inline(always)]
+    pub(super) fn of_kind(self, kinds: &[Kind]) -> Object {
+        debug_assert!(kinds.contains(&self.kind()), "a {:?} is used as {kinds:?}", self.kind());
+        self
+    }
+
+    /// The function that a closure runs.
+    #[inline]
+    pub fn instance(self) -> InstanceId {
+        InstanceId(self.of_kind(&[Kind::Closure]).get(object::INSTANCE.into()) as u32)
     }
 
     /// The type of the value in a box or cell, of a closure's captures, or of the elements.
@@ -94,7 +111,8 @@ impl Object {
             Kind::Cell => Cell::HEAD,
             _ => object::BOXED.into(),
         };
-        self.words(start, layouts.get(self.ty()).words as usize)
+        let holder = self.of_kind(&[Kind::Box, Kind::Closure, Kind::Cell]);
+        holder.words(start, layouts.get(self.ty()).words as usize)
     }
 
     /// The identity of a vector or a cell, which lasts across collections and replays.
@@ -146,7 +164,7 @@ impl Array {
 
     #[inline]
     pub fn len(self) -> usize {
-        self.0.get(object::LENGTH.into()) as usize
+        self.0.of_kind(&[Kind::Array, Kind::Vector]).get(object::LENGTH.into()) as usize
     }
 
     pub fn is_empty(self) -> bool {
@@ -179,28 +197,33 @@ pub struct Cell(pub Object);
 impl Cell {
     pub(super) const HEAD: usize = 3;
 
+    #[inline(always)]
+    fn object(self) -> Object {
+        self.0.of_kind(&[Kind::Cell])
+    }
+
     pub fn serial(self) -> u64 {
-        self.0.get(1)
+        self.object().get(1)
     }
 
     /// A word for the cell's owner: how far a task has come, or who holds a lock.
     pub fn state(self) -> u64 {
-        self.0.get(2)
+        self.object().get(2)
     }
 
     pub fn set_state(self, state: u64) {
-        self.0.set(2, state);
+        self.object().set(2, state);
     }
 
     #[inline]
     pub fn value<'a>(self, width: usize) -> &'a [u64] {
-        self.0.words(Cell::HEAD, width)
+        self.object().words(Cell::HEAD, width)
     }
 
     /// The caller has asked [`Heap::is_sealed`](super::Heap::is_sealed).
     #[inline]
     pub fn set_value(self, value: &[u64]) {
-        self.0.write(Cell::HEAD, value);
+        self.object().write(Cell::HEAD, value);
     }
 }
 
@@ -211,15 +234,20 @@ pub struct Node(pub Object);
 impl Node {
     pub(super) const HEAD: usize = 2;
 
+    #[inline(always)]
+    fn counts(self) -> u64 {
+        self.0.of_kind(&[Kind::Node]).get(1)
+    }
+
     #[inline]
     pub fn references<'a>(self) -> &'a mut [u64] {
-        self.0.words_mut(Node::HEAD, self.0.get(1) as u16 as usize)
+        self.0.words_mut(Node::HEAD, self.counts() as u16 as usize)
     }
 
     #[inline]
     pub fn scalars<'a>(self) -> &'a mut [u64] {
         self.0
-            .words_mut(Node::HEAD + self.references().len(), (self.0.get(1) >> 16) as u16 as usize)
+            .words_mut(Node::HEAD + self.references().len(), (self.counts() >> 16) as u16 as usize)
     }
 
     /// Those of a node that has no references, whose address need not wait for its counts to be read.
@@ -232,11 +260,7 @@ impl Node {
     /// The number of values.
     #[inline]
     pub fn len(self) -> usize {
-        (self.0.get(1) >> 32) as usize
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.len() == 0
+        (self.counts() >> 32) as usize
     }
 
     #[inline]

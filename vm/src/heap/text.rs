@@ -6,7 +6,7 @@
 //! Invariant: the bytes that a `String` covers never change, and are UTF-8. Only a `Bytes` may hold a
 //! [`Text`] that is not, and it is checked on the way out.
 
-use super::{Heap, Kind, Object};
+use super::{Heap, Kind, Object, bounds};
 use crate::fault::Halt;
 use cove_lang::types::Type;
 use std::cmp::Ordering;
@@ -35,7 +35,7 @@ impl Buffer {
 
     #[inline]
     fn used(self) -> usize {
-        self.0.get(1) as u32 as usize
+        self.0.of_kind(&[Kind::Buffer]).get(1) as u32 as usize
     }
 
     #[inline]
@@ -55,6 +55,7 @@ impl Buffer {
     #[inline]
     fn extend(self, bytes: &[u8]) {
         assert!(bytes.len() <= self.capacity() - self.used());
+        bounds::check(self.byte_pointer(self.used()), bytes.len());
         // SAFETY: there is room, and nothing refers to the bytes past those in use.
         unsafe {
             self.byte_pointer(self.used()).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
@@ -111,6 +112,7 @@ impl Text {
 
     #[inline]
     pub fn bytes<'a>(self) -> &'a [u8] {
+        debug_assert!(self.start() + self.len() <= self.buffer.used());
         // SAFETY: a range lies within the bytes in use.
         unsafe { std::slice::from_raw_parts(self.buffer.byte_pointer(self.start()), self.len()) }
     }
@@ -133,7 +135,7 @@ impl Text {
 
     /// How it compares with `other`, if their lengths and first eight bytes settle that.
     #[inline(always)]
-    pub(crate) fn order_at_a_glance(self, other: Text) -> Option<Ordering> {
+    pub(crate) fn order_by_prefix(self, other: Text) -> Option<Ordering> {
         let shared = self.len().min(other.len());
         let count = shared.min(8);
         let start = |text: Text| text.word_before(count).unbounded_shl(64 - 8 * count as u32);

@@ -31,11 +31,11 @@ impl Vector {
     /// For reading the elements, until the next write.
     #[inline]
     pub fn view(self) -> Array {
-        Array(self.0)
+        Array(self.0.of_kind(&[Kind::Vector]))
     }
 
     pub fn serial(self) -> u64 {
-        self.0.get(SERIAL)
+        self.view().0.get(SERIAL)
     }
 
     #[inline]
@@ -64,7 +64,7 @@ impl Vector {
     /// Whether elements can be written as things stand.
     #[inline]
     pub(crate) fn is_writable(self, heap: &Heap) -> bool {
-        self.0.get(GUARD) > heap.seal
+        self.view().0.get(GUARD) > heap.seal
     }
 
     /// Adds an element if that takes no preparation.
@@ -129,7 +129,7 @@ impl Heap {
         length: usize,
     ) -> Result<&'a mut [u64], Halt> {
         if !vector.is_writable(self) || length > vector.0.get(CAPACITY) as usize {
-            self.move_house(vector, element, length)?;
+            self.reallocate(vector, element, length)?;
         }
         let width = element.words as usize;
         if length < vector.view().len() {
@@ -141,7 +141,7 @@ impl Heap {
 
     /// Gives the vector new storage of its own, with room for `length` elements.
     #[cold]
-    fn move_house(&mut self, vector: Vector, element: &Layout, length: usize) -> Result<(), Halt> {
+    fn reallocate(&mut self, vector: Vector, element: &Layout, length: usize) -> Result<(), Halt> {
         if self.is_sealed(vector.serial()) {
             return Err(Halt::effect("change a vector"));
         }

@@ -5,22 +5,22 @@
 //!   for is a [`Wait`], and what it must do on the way out is a list of [`Cleanup`]s.
 //! - Turns end by instruction count, so the order of turns depends only on what the host answers.
 
-mod primitives;
-mod scheduler;
+mod locks;
+mod outer;
 mod scope;
 mod stack;
+mod turns;
 mod unwind;
+mod waits;
 
-pub(crate) use primitives::PRIMITIVES;
 pub(crate) use scope::{Handle, Status};
+pub use stack::Variable;
 pub(crate) use stack::{Activation, Origin, Stack};
-pub(crate) use unwind::Unwinding;
+pub(crate) use unwind::Progress;
 
-use crate::Outcome;
-use crate::dispatch::{BOTTOM, Cell};
-use crate::fault::Fault;
+use crate::code::Instruction;
+use crate::fault::{Fault, Outcome, Wait};
 use crate::host::{Data, Ticket};
-use cove_lang::Name;
 use cove_lang::event::Event;
 use cove_lang::types::Type;
 use std::collections::{BTreeMap, VecDeque};
@@ -30,7 +30,7 @@ use std::rc::Rc;
 pub const MAIN: u64 = 1;
 
 /// The most tasks that may be alive at once, unless the run sets a lower limit.
-pub const TASK_LIMIT: u64 = 1_000_000;
+const TASK_LIMIT: u64 = 1_000_000;
 
 /// How many instructions a task runs before another gets a turn.
 const SLICE: i64 = 10_000;
@@ -60,9 +60,17 @@ pub(crate) struct Tasks {
     pub ticks: u64,
     /// Such events, about the current task, that have yet to be raised; each with its amount.
     pub announcements: VecDeque<(Event, u64)>,
+    /// Whether such events are queued at all. They take ticks, so it holds for a whole recording.
+    pub is_announcing: bool,
+    /// The tickets that nobody waits for any more, of which the host has yet to be told.
+    pub abandoned: Vec<Ticket>,
+    /// Set whenever another task becomes the current one.
+    pub has_switched: bool,
+    /// Under a schedule seed, the state of the random numbers.
+    random: Option<u64>,
     /// Set by a primitive that needs the scheduler before the next instruction.
     pub attention: bool,
-    turn_is_over: bool,
+    pub turn_is_over: bool,
     pub outcome: Option<Outcome>,
 }
 
@@ -78,7 +86,7 @@ pub(crate) struct Task {
     pub parent: u64,
     pub stack: Stack,
     /// The instruction that is next, or that waits or has faulted. Past the bottom once the task has ended.
-    pub ip: *const Cell,
+    pub ip: *const Instruction,
     /// Where the innermost frame starts in the stack.
     pub frame: usize,
     pub depth: u64,
@@ -87,15 +95,15 @@ pub(crate) struct Task {
     tally: Tally,
     /// The `Task<T>` that stands for it, or zero for a main task.
     handle: u64,
-    /// Variables that lie beneath the first frame, each with its offset.
-    pub outer_variables: Vec<(Type, usize)>,
+    /// Variables that lie beneath the first frame.
+    outer_variables: Vec<outer::OuterVariable>,
     /// The offset just past them, where the first frame's header is and its result will be.
-    pub base: usize,
+    base: usize,
     result_type: Type,
     pub is_async: bool,
     pub phase: Phase,
     /// Whether it stands where a cancellation or a timeout may stop it.
-    at_safe_point: bool,
+    pub at_safe_point: bool,
     cancel_requested: bool,
     /// The outermost guard whose ticket has been answered.
     rung: Option<Ticket>,
@@ -115,16 +123,16 @@ pub(crate) enum Phase {
     Running,
     /// In a primitive that had to wait, and is to be called again.
     InPrimitive,
-    Unwinding(unwind::Progress),
+    Unwinding(Progress),
     Ended(Status),
 }
 
 /// The last step from one instruction to another that anybody took note of.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Edge {
-    /// The id of the cell.
+    /// The id of the instruction.
     pub from: u32,
-    /// The task's instruction count just after that cell. At any other count this record is stale.
+    /// The task's instruction count just after that. At any other count this record is stale.
     pub arrival: u64,
     /// The words that the task had allocated before it.
     pub words_before: u64,
@@ -135,15 +143,6 @@ pub(crate) struct Tally {
     pub instructions: u64,
     pub allocations: u64,
     pub words: u64,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) enum Wait {
-    Task(u64),
-    /// For the `Shared` with this serial.
-    Lock(u64),
-    /// With the name of the operation.
-    Host(Ticket, Name),
 }
 
 #[derive(Clone)]
@@ -185,7 +184,7 @@ impl Tally {
 
 impl Tasks {
     /// With a main task that has yet to be given something to do.
-    pub fn idle(main: u64) -> Tasks {
+    pub fn idle(main: u64, schedule_seed: Option<u64>) -> Tasks {
         Tasks {
             current: Task::new(main, 0),
             others: BTreeMap::new(),
@@ -201,6 +200,10 @@ impl Tasks {
             horizon: 0,
             ticks: 0,
             announcements: VecDeque::new(),
+            is_announcing: false,
+            abandoned: Vec::new(),
+            has_switched: false,
+            random: schedule_seed,
             attention: false,
             turn_is_over: false,
             outcome: Some(Outcome::Finished),
@@ -245,6 +248,14 @@ impl Tasks {
         (self.horizon, self.fuel) = (self.executed() + fuel as u64, fuel);
     }
 
+    /// Has the scheduler raise an event about the current task, before anything else happens.
+    pub fn announce(&mut self, event: Event, amount: u64) {
+        if self.is_announcing {
+            self.announcements.push_back((event, amount));
+            self.attention = true;
+        }
+    }
+
     pub fn spawned(&self) -> u64 {
         self.newest - self.main
     }
@@ -272,13 +283,16 @@ impl Tasks {
         numbers
     }
 
-    /// The task that holds a `Shared` for which others wait.
-    pub fn holder_of(&self, serial: u64) -> Option<u64> {
-        self.lock_queues.get(&serial).map(|queue| queue.holder)
+    /// In ascending order.
+    pub fn all(&self) -> impl Iterator<Item = &Task> {
+        self.numbers().into_iter().filter_map(|number| self.get(number))
     }
 
-    pub fn waits_for(&self, ticket: Ticket) -> bool {
-        self.tickets.contains_key(&ticket)
+    /// The id of the instruction that the current task has just come from, if that was noted.
+    #[inline(always)]
+    pub fn came_from(&self) -> Option<u32> {
+        let edge = &self.current.edge;
+        (edge.arrival == self.executed_by_current()).then_some(edge.from)
     }
 }
 
@@ -288,7 +302,7 @@ impl Task {
             number,
             parent,
             stack: Stack::default(),
-            ip: &BOTTOM[1],
+            ip: Instruction::NOWHERE,
             frame: 0,
             depth: 0,
             edge: Edge::default(),
@@ -312,7 +326,7 @@ impl Task {
     }
 
     pub fn clear_frames(&mut self) {
-        (self.ip, self.frame, self.depth) = (&BOTTOM[1], self.base, 0);
+        (self.ip, self.frame, self.depth) = (Instruction::NOWHERE, self.base, 0);
         (self.cancel_requested, self.rung, self.wait, self.answer) = (false, None, None, None);
         self.edge = Edge::default();
         self.cleanups.clear();
@@ -323,7 +337,7 @@ impl Task {
         matches!(self.phase, Phase::Running)
     }
 
-    fn can_run(&self) -> bool {
+    pub fn can_run(&self) -> bool {
         self.wait.is_none() && !matches!(self.phase, Phase::Ended(_))
     }
 }

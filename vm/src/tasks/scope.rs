@@ -3,14 +3,13 @@
 //! Invariant: a task's handle cannot cross to another task, so only its parent ever awaits or
 //! cancels it, and no task outlives the scope that it was spawned in.
 
-use super::{Duty, Origin, Phase, TASK_LIMIT, Task, Unwinding, Wait};
-use crate::fault::{Cause, Halt};
-use crate::heap::{Cell, Object};
-use crate::native::Value;
-use crate::{Machine, Outcome, value};
+use super::{Cleanup, Duty, MAIN, Origin, Phase, TASK_LIMIT, Task, Tasks};
+use crate::code::{CodeTable, Entry};
+use crate::fault::{Cause, Halt, Outcome, Unwinding, Wait};
+use crate::heap::{Cell, Heap, Object};
+use crate::layouts::Layouts;
+use crate::value::{self, Value};
 use cove_lang::event::Event;
-use cove_lang::ir::InstanceId;
-use cove_lang::layout::{Layout, object};
 use std::rc::Rc;
 
 /// How much of the spawner's stack a task remembers.
@@ -46,6 +45,16 @@ impl Handle {
             [self.0.state() as usize & 3]
     }
 
+    /// What the task's `Err` holds, if it has returned one.
+    pub fn error(self, layouts: &Layouts) -> Option<Value<'_>> {
+        (self.status() == Status::Finished)
+            .then(|| Value::inside(layouts, self.0.0).error(layouts))?
+    }
+
+    fn has_failed(self, layouts: &Layouts) -> bool {
+        self.status() == Status::Faulted || self.error(layouts).is_some()
+    }
+
     fn is_retired(self) -> bool {
         self.number() == 0 || self.0.state() & Handle::RETIRED != 0
     }
@@ -69,50 +78,47 @@ pub(crate) struct Children {
     cancelled: bool,
 }
 
-impl Children {
-    pub fn new(scope: Cell) -> Children {
-        Children {
-            serial: scope.serial(),
-            handles: Vec::new(),
-            seen: 0,
-            failure: None,
-            cancelled: false,
-        }
+impl Tasks {
+    pub fn open_scope(&mut self, scope: Cell) {
+        let (serial, handles) = (scope.serial(), Vec::new());
+        let children = Children { serial, handles, seen: 0, failure: None, cancelled: false };
+        self.current.push_cleanup(Duty::Scope(children));
     }
-}
 
-impl Machine {
-    pub(super) fn spawn(
-        &mut self,
-        scope: Cell,
-        body: Value,
-        result: &Layout,
-    ) -> Result<Handle, Halt> {
-        let (tasks, limit) =
-            (&self.state.tasks, self.options.max_tasks.map_or(TASK_LIMIT, |it| it.min(TASK_LIMIT)));
+    /// Where `scope` is among the current task's cleanups, if a task can be spawned into it.
+    fn room_in(&self, scope: Cell, limit: Option<u64>) -> Result<usize, Halt> {
         let is_this = |duty: &Duty| matches!(duty, Duty::Scope(it) if it.serial == scope.serial());
-        let Some(index) = tasks.current.cleanups.iter().rposition(|it| is_this(&it.duty)) else {
+        let Some(index) = self.current.cleanups.iter().rposition(|it| is_this(&it.duty)) else {
             return Err(Halt::fault("this scope has been left, so nothing can be spawned into it"));
         };
-        if tasks.alive >= limit {
-            let running = tasks.alive;
+        let (running, limit) = (self.alive, limit.map_or(TASK_LIMIT, |it| it.min(TASK_LIMIT)));
+        if running >= limit {
             return Err(Halt::fault(format!(
                 "execution stopped: concurrency limit of {limit} task(s) exceeded, with {running} already running"
             )));
         }
-        value::check_task_safe(&self.layouts, body, "be captured by a spawned task")?;
-        let handle = Handle(self.heap.new_cell(result.ty, &vec![0; result.words as usize])?);
-        let (entry, _) =
-            self.load_entry(InstanceId(body.get::<Object>().get(object::INSTANCE.into()) as u32));
+        Ok(index)
+    }
 
-        let tasks = &mut self.state.tasks;
-        tasks.check_stack_room(entry.frame_size as usize)?;
-        let (number, parent) = (tasks.newest + 1, &mut tasks.current);
+    /// `body` is a closure, whose code starts at `entry`. At most `limit` tasks may be alive.
+    pub fn spawn(
+        &mut self,
+        (heap, code, layouts): (&mut Heap, &CodeTable, &Layouts),
+        scope: Cell,
+        (body, entry): (Value, Entry),
+        limit: Option<u64>,
+    ) -> Result<Handle, Halt> {
+        let index = self.room_in(scope, limit)?;
+        value::check_task_safe(layouts, body, "be captured by a spawned task")?;
+        let result = layouts.get(code.compiled_at(entry).result);
+        let handle = Handle(heap.new_cell(result.ty, &vec![0; result.words as usize])?);
+        self.check_stack_room(entry.frame_size as usize)?;
+        let (number, parent) = (self.newest + 1, &mut self.current);
         let mut child = Box::new(Task::new(number, parent.number));
-        child.begin(entry, body.words, result.ty)?;
-        let cells = parent.activations().take(ORIGIN_FRAMES).map(|it| it.id()).collect();
-        child.origin = Some(Rc::new(Origin { task: number, cells, outer: parent.origin.clone() }));
-        child.handle = handle.0.0.word();
+        child.begin(code, entry, body.words)?;
+        let instructions = parent.activations().take(ORIGIN_FRAMES).map(|it| it.id()).collect();
+        let origin = Origin { task: number, instructions, outer: parent.origin.clone() };
+        (child.origin, child.handle) = (Some(Rc::new(origin)), handle.0.0.word());
         handle.set(number, Status::Running);
         if let Duty::Scope(Children { handles, .. }) = &mut parent.cleanups[index].duty {
             // A scope that spawns and awaits for ever must not grow for ever.
@@ -122,28 +128,27 @@ impl Machine {
             }
             handles.push(child.handle);
         }
-        (tasks.newest, tasks.alive) = (number, tasks.alive + 1);
-        tasks.set_aside(child);
-        tasks.ready.push_back(number);
+        (self.newest, self.alive) = (number, self.alive + 1);
+        self.set_aside(child);
+        self.ready.push_back(number);
         self.announce(Event::Spawn, number);
         Ok(handle)
     }
 
     /// Succeeds once the task's value is in its handle.
-    pub(super) fn await_task(&mut self, task: Handle) -> Result<(), Halt> {
+    pub fn await_task(&mut self, task: Handle) -> Result<(), Halt> {
         let number = task.number();
         if task.status() == Status::Running {
             self.check_is_ours(task)?;
-            self.obey_pending()?;
-            return Err(Cause::Wait(Wait::Task(number)).into());
+            return self.wait_for(Wait::Task(number));
         }
         // An evaluation that awaits one of the program's tasks only reads its value.
-        if !self.is_evaluating() || number > self.state.tasks.main {
+        if number > self.main {
             self.retire(task);
         }
         match task.status() {
             Status::Finished => Ok(()),
-            Status::Faulted if let Some(fault) = self.state.tasks.faults.get(&number) => {
+            Status::Faulted if let Some(fault) = self.faults.get(&number) => {
                 Err(Cause::Unwind(Unwinding::Fault(fault.clone())).into())
             }
             Status::Faulted => {
@@ -158,10 +163,10 @@ impl Machine {
     /// An evaluation can see the program's tasks, which do not run meanwhile.
     fn check_is_ours(&self, task: Handle) -> Result<(), Halt> {
         let stopped = || Halt::fault(format!("task {} is stopped with the program", task.number()));
-        self.state.tasks.get(task.number()).map(drop).ok_or_else(stopped)
+        self.get(task.number()).map(drop).ok_or_else(stopped)
     }
 
-    pub(super) fn cancel(&mut self, task: Handle) -> Result<(), Halt> {
+    pub fn cancel(&mut self, task: Handle) -> Result<(), Halt> {
         if task.status() == Status::Running {
             self.check_is_ours(task)?;
             self.request_cancel(task.number());
@@ -170,7 +175,7 @@ impl Machine {
     }
 
     fn request_cancel(&mut self, number: u64) {
-        if let Some(task) = self.state.tasks.get_mut(number).filter(|task| !task.cancel_requested) {
+        if let Some(task) = self.get_mut(number).filter(|task| !task.cancel_requested) {
             task.cancel_requested = true;
             self.disturb(number);
             self.announce(Event::Cancel, number);
@@ -180,15 +185,15 @@ impl Machine {
     fn retire(&mut self, task: Handle) {
         if !task.is_retired() {
             task.0.set_state(task.0.state() | Handle::RETIRED);
-            self.state.tasks.alive = self.state.tasks.alive.saturating_sub(1);
+            self.alive = self.alive.saturating_sub(1);
         }
     }
 
     /// Works towards leaving the innermost scope. Gives what to wait for before trying again or,
     /// once the scope is left, the first child that failed and was never awaited.
-    pub(super) fn leave_scope(&mut self, early: bool) -> Result<Option<Handle>, Wait> {
-        let cleanup = self.state.tasks.current.cleanups.pop();
-        let Some(super::Cleanup { frame, duty: Duty::Scope(mut children) }) = cleanup else {
+    pub fn leave_scope(&mut self, layouts: &Layouts, early: bool) -> Result<Option<Handle>, Wait> {
+        let cleanup = self.current.cleanups.pop();
+        let Some(Cleanup { frame, duty: Duty::Scope(mut children) }) = cleanup else {
             unreachable!("scopes are left in the order that they were opened");
         };
         while let Some(&handle) = children.handles.get(children.seen) {
@@ -201,14 +206,10 @@ impl Machine {
                     .for_each(|&it| self.request_cancel(Handle::at(it).number()));
             }
             if child.status() == Status::Running {
-                self.state
-                    .tasks
-                    .current
-                    .cleanups
-                    .push(super::Cleanup { frame, duty: Duty::Scope(children) });
+                self.current.cleanups.push(Cleanup { frame, duty: Duty::Scope(children) });
                 return Err(Wait::Task(child.number()));
             }
-            if children.failure.is_none() && !child.is_retired() && self.has_failed(child) {
+            if children.failure.is_none() && !child.is_retired() && child.has_failed(layouts) {
                 children.failure = Some(children.seen);
             }
             self.retire(child);
@@ -217,52 +218,53 @@ impl Machine {
         Ok(children.failure.filter(|_| !early).map(|index| Handle::at(children.handles[index])))
     }
 
-    fn has_failed(&self, task: Handle) -> bool {
-        match task.status() {
-            Status::Finished => self.error_in(Value::inside(&self.layouts, task.0.0)).is_some(),
-            status => status == Status::Faulted,
+    /// The first frame of the current task has returned.
+    pub fn finish_task(&mut self, layouts: &Layouts) -> Result<(), Halt> {
+        let task = &mut self.current;
+        task.phase = Phase::Ended(Status::Finished);
+        if let Some(result) = task.result(layouts).filter(|_| task.handle != 0) {
+            value::check_task_safe(layouts, result, "be the result of a task")?;
         }
+        self.end_task(layouts, None);
+        Ok(())
     }
 
     /// The current task has no frames left: it returned, or was unwound for `reason`.
-    pub(super) fn end_task(&mut self, reason: Option<Unwinding>) {
-        let tasks = &mut self.state.tasks;
-        let task = &mut tasks.current;
+    pub(super) fn end_task(&mut self, layouts: &Layouts, reason: Option<Unwinding>) {
+        let task = &mut self.current;
         let status = match &reason {
             None => Status::Finished,
             Some(Unwinding::Fault(fault)) if !task.cancel_requested => {
-                tasks.faults.insert(task.number, fault.clone());
+                self.faults.insert(task.number, fault.clone());
                 Status::Faulted
             }
             Some(_) => Status::Cancelled,
         };
         task.phase = Phase::Ended(status);
         let (number, parent, handle) = (task.number, task.parent, Handle::at(task.handle));
-        if number == tasks.main {
-            self.state.tasks.outcome = Some(match reason {
-                None => self.outcome_of_return(),
+        if number == self.main {
+            self.outcome = Some(match reason {
+                None => self.outcome_of_return(layouts),
                 Some(Unwinding::Fault(fault)) => Outcome::Faulted(fault),
                 Some(_) => Outcome::Interrupted,
             });
         } else {
             handle.set(number, status);
-            task.result(&self.layouts).inspect(|result| handle.0.set_value(result.words));
-            if tasks
-                .get(parent)
-                .is_some_and(|it| matches!(it.wait, Some(Wait::Task(it)) if it == number))
-            {
+            task.result(layouts).inspect(|result| handle.0.set_value(result.words));
+            let awaits = |it: &Task| matches!(it.wait, Some(Wait::Task(it)) if it == number);
+            if self.get(parent).is_some_and(awaits) {
                 self.wake(parent);
             }
         }
         self.announce(Event::TaskEnd, status as u64);
     }
 
-    fn outcome_of_return(&self) -> Outcome {
-        let error =
-            self.result().filter(|_| !self.is_evaluating()).and_then(|it| self.error_in(it));
-        let Some(error) = error else { return Outcome::Finished };
+    /// To an evaluation, an `Err` is a value like any other.
+    fn outcome_of_return(&self, layouts: &Layouts) -> Outcome {
+        let result = self.result(layouts).filter(|_| self.main == MAIN);
+        let Some(error) = result.and_then(|it| it.error(layouts)) else { return Outcome::Finished };
         let mut text = String::new();
-        if value::render(&self.layouts, error, &mut text).is_err() {
+        if value::render(layouts, error, &mut text).is_err() {
             text = "an error too large to show".into();
         }
         Outcome::Failed(text)

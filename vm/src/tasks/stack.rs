@@ -1,18 +1,19 @@
 //! A task's stack: growing it, walking its frames, and showing the collector its references.
 
 use super::{Duty, Phase, Status, Task, Tasks};
-use crate::code::{CodeTable, Entry, cell_at};
-use crate::dispatch::{BOTTOM, Cell};
+use crate::code::{CodeTable, Entry, Instruction};
 use crate::fault::Halt;
 use crate::heap::Tracer;
 use crate::layouts::Layouts;
-use crate::native::Value;
+use crate::value::Value;
+use cove_lang::ir::Home;
+use cove_lang::layout::Shape;
 use cove_lang::types::Type;
 use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
 
 /// 128 MiB for each task.
-pub const STACK_LIMIT_WORDS: usize = 1 << 24;
+const STACK_LIMIT_WORDS: usize = 1 << 24;
 /// 1 GiB for all the tasks of a run together.
 const ALL_STACKS_LIMIT_WORDS: usize = 1 << 27;
 
@@ -47,10 +48,18 @@ impl DerefMut for Stack {
     }
 }
 
+/// A variable, or a field of one: words in a task's stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Variable {
+    pub task: u64,
+    pub offset: usize,
+    pub ty: Type,
+}
+
 /// A frame on the stack. It may stand for several calls, or none that can be seen.
 #[derive(Clone, Copy)]
 pub(crate) struct Activation {
-    pub cell: *const Cell,
+    pub ip: *const Instruction,
     pub frame: usize,
     pub depth: u64,
 }
@@ -58,29 +67,29 @@ pub(crate) struct Activation {
 /// Where a task was spawned.
 pub(crate) struct Origin {
     pub task: u64,
-    /// The cells at which its parent stood, innermost first.
-    pub cells: Vec<u32>,
+    /// The instructions at which its parent stood, innermost first.
+    pub instructions: Vec<u32>,
     pub outer: Option<Rc<Origin>>,
 }
 
 impl Activation {
     pub fn id(self) -> u32 {
-        cell_at(self.cell).id
+        Instruction::at(self.ip).id
     }
 
     /// The frame that called this one. The bottom of the stack counts as one.
     pub fn caller(self, stack: &[u64]) -> Activation {
-        let cell = stack[self.frame - 1] as *const Cell;
-        let call = cell_at(cell).call_site();
+        let ip = stack[self.frame - 1] as *const Instruction;
+        let call = Instruction::at(ip).call_site();
         Activation {
-            cell,
+            ip,
             frame: self.frame - usize::from(call.args.start),
             depth: self.depth - u64::from(call.depth),
         }
     }
 
     pub fn is_bottom(self) -> bool {
-        BOTTOM.as_ptr_range().contains(&self.cell)
+        self.id() == Instruction::NO_ID
     }
 }
 
@@ -102,36 +111,35 @@ impl Task {
         Ok(())
     }
 
-    /// Adds a variable of zeros beneath the frames, of which there are none, and gives its offset.
-    pub fn add_outer_variable(&mut self, ty: Type, width: usize) -> Result<usize, Halt> {
-        let offset = self.base;
-        self.move_base(offset + width)?;
-        self.stack[offset..offset + width].fill(0);
-        self.outer_variables.push((ty, offset));
-        Ok(offset)
-    }
-
-    /// Says where the frames, of which there are none, will start.
-    pub fn move_base(&mut self, base: usize) -> Result<(), Halt> {
-        self.reserve(base)?;
-        // The last result lay at the old base.
-        (self.base, self.frame, self.phase) = (base, base, Phase::Ended(Status::Cancelled));
-        Ok(())
+    /// Where a variable of the frame at `base` lies in the stack.
+    #[inline]
+    pub fn offset_of(&self, base: usize, home: Home) -> usize {
+        match home {
+            Home::Slot(slot) => base + usize::from(slot),
+            Home::Via { address, offset } => {
+                self.stack[base + usize::from(address)] as usize + usize::from(offset)
+            }
+        }
     }
 
     /// Sets up the first frame.
-    pub fn begin(&mut self, entry: Entry, arguments: &[u64], result: Type) -> Result<(), Halt> {
+    pub(super) fn begin(
+        &mut self,
+        code: &CodeTable,
+        entry: Entry,
+        arguments: &[u64],
+    ) -> Result<(), Halt> {
         let frame = self.base + 1;
         self.reserve(frame + arguments.len().max(entry.frame_size as usize))?;
-        self.stack[frame - 1] = &raw const BOTTOM[0] as u64;
+        self.stack[frame - 1] = code.handlers.bottom.as_ptr() as u64;
         self.stack[frame..frame + arguments.len()].copy_from_slice(arguments);
         (self.ip, self.frame, self.result_type, self.phase) =
-            (entry.first, frame, result, Phase::Running);
+            (entry.first, frame, code.compiled_at(entry).result, Phase::Running);
         Ok(())
     }
 
     pub fn top(&self) -> Activation {
-        Activation { cell: self.ip, frame: self.frame, depth: self.depth }
+        Activation { ip: self.ip, frame: self.frame, depth: self.depth }
     }
 
     /// Innermost first.
@@ -159,7 +167,7 @@ impl Task {
         if at.frame != self.frame || callee_is_gone {
             // The call has destroyed its own arguments.
             let (slots, header) =
-                (loaded.references(pc, None), cell_at(at.cell).call_site().args.start - 1);
+                (loaded.references(pc, None), Instruction::at(at.ip).call_site().args.start - 1);
             let count = slots.partition_point(|&slot| slot < header);
             return (slots, count);
         }
@@ -187,17 +195,17 @@ impl Task {
         while !at.is_bottom() {
             // A deep stack is mostly the same call over and over.
             let (slots, count) = match last.take() {
-                Some((cell, known)) if cell == at.cell => known,
+                Some((ip, known)) if ip == at.ip => known,
                 _ => self.references(code, at, executed),
             };
             slots[..count]
                 .iter()
                 .for_each(|&slot| visit(&mut self.stack[at.frame + usize::from(slot)]));
-            last = (at.frame != self.frame).then_some((at.cell, (slots, count)));
+            last = (at.frame != self.frame).then_some((at.ip, (slots, count)));
             at = at.caller(&self.stack);
         }
         let result = self.result(layouts).map(|_| (self.result_type, self.base));
-        for &(ty, offset) in self.outer_variables.iter().chain(&result) {
+        for (ty, offset) in self.outer_variables.iter().map(|it| (it.ty, it.offset)).chain(result) {
             layouts
                 .get(ty)
                 .references
@@ -227,6 +235,19 @@ impl Tasks {
             )));
         }
         Ok(())
+    }
+
+    pub fn read<'a>(&'a self, layouts: &'a Layouts, variable: Variable) -> Option<Value<'a>> {
+        Some(Value::within(layouts, variable.ty, &self.get(variable.task)?.stack, variable.offset))
+    }
+
+    /// What the current task has returned, if it has. An `async` entry's task has been opened.
+    pub fn result<'a>(&'a self, layouts: &'a Layouts) -> Option<Value<'a>> {
+        let value = self.current.result(layouts)?;
+        Some(match value.layout.shape {
+            Shape::Task(_) if self.current.is_async => Value::inside(layouts, value.get()),
+            _ => value,
+        })
     }
 
     /// Adds a task to the others.
@@ -275,7 +296,7 @@ impl Tasks {
         let tasks = self.others.values().map(|task| &**task).chain([&self.current]);
         let measure = |task: &Task| {
             let width = task.activations().next().map_or(u16::MAX.into(), |top| {
-                code.loaded[code.locate(top.id()).0 as usize].code.frame_size as usize
+                code.compiled(code.locate(top.id()).0).frame_size as usize
             });
             task.stack.in_use.set((task.frame + width).min(task.stack.len()));
             size_of::<Task>() + 8 * task.stack.in_use.get()

@@ -3,22 +3,15 @@
 //! Unwinding goes a step at a time and keeps its progress in the task, because it may have to wait
 //! for the children of a scope, and because a watcher sees each frame go.
 
-use super::{Duty, Guard, Phase, Task};
-use crate::Machine;
-use crate::code::cell_at;
-use crate::fault::{Fault, FaultKind};
+use super::{Duty, Guard, Phase, Task, Tasks};
+use crate::code::Instruction;
+use crate::fault::{Fault, Unwinding};
+use crate::heap::Heap;
 use crate::host::Ticket;
+use crate::layouts::Layouts;
 use cove_lang::event::Event;
 use cove_lang::ir::Position;
 use std::rc::Rc;
-
-#[derive(Clone, Debug)]
-pub(crate) enum Unwinding {
-    Fault(Rc<Fault>),
-    Cancel,
-    Timeout(Ticket),
-    Abort,
-}
 
 #[derive(Clone)]
 pub(crate) struct Progress {
@@ -51,7 +44,7 @@ impl Task {
         });
     }
 
-    pub(super) fn unwind(&mut self, reason: Unwinding) {
+    pub fn unwind(&mut self, reason: Unwinding) {
         self.answer = None;
         self.phase = Phase::Unwinding(match &self.phase {
             Phase::Unwinding(progress) => Progress { reason, caught: false, ..*progress },
@@ -59,63 +52,58 @@ impl Task {
         });
     }
 
-    pub(crate) fn catches_faults(&self) -> bool {
+    pub fn catches_faults(&self) -> bool {
         self.cleanups.iter().any(|cleanup| matches!(cleanup.duty, Duty::Guard(Guard::Faults)))
     }
 }
 
-impl Machine {
-    pub(crate) fn raise_fault(&mut self, kind: FaultKind, message: String) {
-        let fault = self.record_fault(kind, message);
-        self.state.tasks.current.unwind(Unwinding::Fault(fault));
+impl Tasks {
+    pub fn raise(&mut self, fault: Rc<Fault>) {
+        self.current.unwind(Unwinding::Fault(fault));
         self.announce(Event::Fault, 0);
     }
 
-    /// Stops the current task at a safe point. Unless it waits, it has not raised the events before
-    /// its instruction, and a call that has not been seen to start must not be seen to return.
-    pub(super) fn unwind_from_safe_point(&mut self, reason: Unwinding) {
-        let is_between = matches!(self.state.tasks.current.phase, Phase::Running);
-        let (position, unstarted) = if is_between { self.next_site() } else { (None, 0) };
-        let task = &mut self.state.tasks.current;
-        task.unwind(reason);
-        if let Phase::Unwinding(progress) = &mut task.phase {
-            (progress.position, progress.announced) = (position, unstarted);
+    /// Makes every task leave what it is doing. Nothing catches this.
+    pub fn abort(&mut self) {
+        for number in self.numbers() {
+            self.wake(number);
+            if let Some(task) = self.get_mut(number).filter(|task| task.can_run()) {
+                task.unwind(Unwinding::Abort);
+            }
         }
-    }
-
-    pub(super) fn record_fault(&self, kind: FaultKind, message: String) -> Rc<Fault> {
-        let task = &self.state.tasks.current;
-        Rc::new(Fault { kind, message, task: task.number, trace: self.trace_of(task) })
     }
 
     /// The fault for which the current task is unwinding.
     pub fn fault(&self) -> Option<&Rc<Fault>> {
-        match &self.state.tasks.current.phase {
+        match &self.current.phase {
             Phase::Unwinding(Progress { reason: Unwinding::Fault(fault), .. }) => Some(fault),
             _ => None,
         }
     }
 
-    /// The fault that a guard of the current task last caught.
-    pub fn caught(&self) -> Option<&Rc<Fault>> {
-        self.state.tasks.current.caught.as_ref()
+    pub fn begin_guard(&mut self, guard: Guard) {
+        if let Guard::Until(ticket) = guard {
+            self.tickets.insert(ticket, self.current.number);
+        }
+        self.current.push_cleanup(Duty::Guard(guard));
     }
 
-    pub(super) fn unwind_a_step(&mut self) {
-        let task = &self.state.tasks.current;
+    /// `calls` is how many calls the innermost frame stands for, each of which is announced as leaving.
+    pub fn unwind_a_step(&mut self, heap: &Heap, layouts: &Layouts, calls: usize) {
+        let task = &self.current;
         let Phase::Unwinding(progress) = &task.phase else { return };
         let mut progress = progress.clone();
         match task.cleanups.last().filter(|cleanup| cleanup.frame >= task.frame).map(|it| &it.duty)
         {
             Some(Duty::Scope(_)) => {
-                if let Err(wait) = self.leave_scope(true) {
+                if let Err(wait) = self.leave_scope(layouts, true) {
                     self.begin_wait(wait);
                 }
             }
             Some(&Duty::Lock { cell, .. }) => {
                 // What the cell is left holding cannot be another reason to leave.
-                drop(self.unlock());
-                self.state.tasks.current.unlocked = cell;
+                drop(self.unlock(heap, layouts));
+                self.current.unlocked = cell;
                 self.announce(Event::Unlock, 0);
             }
             Some(&Duty::Guard(guard)) => {
@@ -127,22 +115,20 @@ impl Machine {
                 };
                 self.end_guard();
             }
-            None if task.top().is_bottom() => return self.end_task(Some(progress.reason)),
-            None if self.is_announcing()
-                && progress.announced < self.calls_in(task.top(), progress.position) =>
-            {
+            None if task.top().is_bottom() => return self.end_task(layouts, Some(progress.reason)),
+            None if progress.announced < calls => {
                 progress.announced += 1;
                 self.announce(Event::Return, 1);
             }
             None => return self.pop_frame(progress),
         }
-        self.state.tasks.current.phase = Phase::Unwinding(progress);
+        self.current.phase = Phase::Unwinding(progress);
     }
 
     fn pop_frame(&mut self, progress: Progress) {
-        let task = &mut self.state.tasks.current;
+        let task = &mut self.current;
         let caller = task.top().caller(&task.stack);
-        (task.ip, task.frame, task.depth) = (caller.cell, caller.frame, caller.depth);
+        (task.ip, task.frame, task.depth) = (caller.ip, caller.frame, caller.depth);
         if !progress.caught {
             task.phase = Phase::Unwinding(Progress {
                 at_call: true,
@@ -152,7 +138,7 @@ impl Machine {
             });
             return;
         }
-        let result = cell_at(caller.cell).call_site().dst;
+        let result = Instruction::at(caller.ip).call_site().dst;
         task.stack[caller.frame + usize::from(result.start)..][..result.len.into()].fill(0);
         (task.ip, task.phase, task.edge) =
             (task.ip.wrapping_add(1), Phase::Running, Default::default());
@@ -160,11 +146,11 @@ impl Machine {
             task.caught = Some(fault);
         }
         // A guard further out may have rung meanwhile, which the start of a turn sees to.
-        self.state.tasks.turn_is_over = true;
+        self.turn_is_over = true;
     }
 
-    pub(super) fn end_guard(&mut self) {
-        let task = &mut self.state.tasks.current;
+    pub fn end_guard(&mut self) {
+        let task = &mut self.current;
         if let Some(Duty::Guard(Guard::Until(ticket))) = task.cleanups.pop().map(|it| it.duty) {
             task.rung = task.rung.filter(|&rung| rung != ticket);
             self.drop_ticket(ticket);

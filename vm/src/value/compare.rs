@@ -3,11 +3,11 @@
 //! Both walk two values side by side, depth first, and stop at the first difference. Inside a `dyn`
 //! or an `Any` the two sides may have different types, so each has its own layout.
 
+use super::Value;
 use super::{Parts, tree_len};
 use crate::fault::Halt;
 use crate::heap::{Array, Cell, Text};
 use crate::layouts::Layouts;
-use crate::native::Value;
 use cove_lang::layout::{Layout, Record, RecordKind, Shape};
 use hashbrown::HashSet;
 use std::cmp::Ordering::{self, Equal, Greater};

@@ -4,13 +4,12 @@
 //! types have no value that could break them, and those are never walked.
 
 use super::Parts;
+use super::Value;
 use crate::fault::Halt;
 use crate::layouts::Layouts;
-use crate::native::Value;
 use cove_lang::layout::{Layout, Record, RecordKind, Shape};
 use cove_lang::types::Type;
 use hashbrown::HashSet;
-use std::cell::RefCell;
 
 /// A generic type can lead to ever larger ones. Past this many, we leave it to the value.
 const MAX_TYPES_SEARCHED: usize = 1000;
@@ -35,13 +34,9 @@ pub fn check_task_safe(layouts: &Layouts, value: Value, crossing: &str) -> Resul
 }
 
 /// Whether some value of this type could reach a vector or a cell.
-pub(crate) fn may_hold_mutable(layouts: &Layouts, layout: &Layout) -> bool {
+pub fn may_hold_mutable(layouts: &Layouts, layout: &Layout) -> bool {
     !layout.references.is_empty() && Rule::Constancy.suspects(layouts, layout)
 }
-
-/// Remembers, for each type and rule, whether some value of the type might break the rule.
-#[derive(Default)]
-pub(crate) struct Suspects(RefCell<Vec<[Option<bool>; 3]>>);
 
 #[derive(Clone, Copy)]
 enum Rule {
@@ -93,7 +88,7 @@ impl Rule {
 
     #[inline]
     fn suspects(self, layouts: &Layouts, layout: &Layout) -> bool {
-        let (mut known, index) = (layouts.suspects.0.borrow_mut(), layout.ty.0 as usize);
+        let (mut known, index) = (layouts.suspects.borrow_mut(), layout.ty.0 as usize);
         if known.len() <= index {
             known.resize(index + 1, [None; 3]);
         }

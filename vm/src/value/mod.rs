@@ -8,17 +8,16 @@ mod contents;
 mod parts;
 mod render;
 mod tree;
+mod words;
 
 pub use compare::{equal, order};
-pub(crate) use contents::{Suspects, may_hold_mutable};
-pub use contents::{check_key, check_task_safe};
+pub use contents::{check_key, check_task_safe, may_hold_mutable};
 pub use parts::Parts;
 pub use render::render;
-pub(crate) use tree::Search;
 pub use tree::{Entries, Tree};
+pub use words::Value;
 
 use crate::layouts::Layouts;
-use crate::native::Value;
 
 /// The number of entries in a `Map` or `Set`.
 pub fn tree_len(tree: Value) -> usize {

@@ -1,9 +1,9 @@
 //! The values that lie directly inside another.
 
+use super::Value;
 use super::{Entries, Tree};
 use crate::heap::Array;
 use crate::layouts::Layouts;
-use crate::native::Value;
 use cove_lang::layout::{Layout, Member, Payload, Shape};
 
 /// In order: the fields of a struct, the payload of an enum, the elements of a collection (for a
@@ -99,14 +99,3 @@ impl<'a> Iterator for Parts<'a> {
 }
 
 impl ExactSizeIterator for Parts<'_> {}
-
-impl<'a> Value<'a> {
-    /// What a `dyn` or an `Any` holds. Any other value is itself.
-    #[inline]
-    pub fn unboxed(mut self, layouts: &'a Layouts) -> Value<'a> {
-        while let Shape::Boxed = self.layout.shape {
-            self = Value::inside(layouts, self.get());
-        }
-        self
-    }
-}

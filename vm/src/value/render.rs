@@ -1,10 +1,10 @@
 //! The text that a hole gives for a value.
 
 use super::Parts;
+use super::Value;
 use crate::fault::Halt;
 use crate::heap::{Array, Cell, LIVE_LIMIT_WORDS, Text};
 use crate::layouts::Layouts;
-use crate::native::Value;
 use cove_lang::layout::{RecordKind, Shape};
 use cove_lang::syntax::DURATION_UNITS;
 use hashbrown::HashSet;

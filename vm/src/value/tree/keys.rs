@@ -10,7 +10,7 @@ use super::{MAX_KEYS, splice};
 use crate::fault::Halt;
 use crate::heap::{Heap, Node, Text};
 use crate::layouts::Layouts;
-use crate::native::Value;
+use crate::value::Value;
 use crate::value::order;
 use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;

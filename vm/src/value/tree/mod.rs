@@ -11,12 +11,14 @@
 
 mod keys;
 mod page;
+#[cfg(test)]
+mod tests;
 
-use crate::copy_words;
 use crate::fault::Halt;
-use crate::heap::Heap;
+use crate::heap::copy_words;
+use crate::heap::{self, Heap, Search};
 use crate::layouts::Layouts;
-use crate::native::{Give, Out, Value};
+use crate::value::Value;
 use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;
 use keys::{KeyType, Keys};
@@ -55,14 +57,6 @@ impl Turns {
     fn split_first(self) -> (usize, Turns) {
         (self.0 as usize % (1 << Turns::BITS), Turns(self.0 >> Turns::BITS))
     }
-}
-
-/// A search and its answer. It holds addresses, so the heap forgets it when objects move.
-pub(crate) struct Search {
-    /// The root, and the first and last of the key's one or two words. Arrays would be compared by
-    /// wide loads, which stall on words that have just been stored.
-    asked: (u64, u64, u64),
-    path: Path,
 }
 
 pub(super) fn len(root: u64) -> usize {
@@ -134,10 +128,15 @@ impl<'a> Tree<'a> {
     fn find(&self, heap: &mut Heap, root: Page, key: &[u64]) -> Path {
         let (&[first @ last] | &[first, last]) = key else { return self.search(root, key) };
         let asked = (root.word(), first, last);
-        match &heap.last_search {
+        let heap::Path { turns, leaf, at, is_present } = match &heap.last_search {
             Some(known) if known.asked == asked => known.path,
-            _ => heap.last_search.insert(Search { asked, path: self.search(root, key) }).path,
-        }
+            _ => {
+                let Path { turns, leaf, at, is_present } = self.search(root, key);
+                let path = heap::Path { turns: turns.0, leaf: leaf.0, at, is_present };
+                heap.last_search.insert(Search { asked, path }).path
+            }
+        };
+        Path { turns: Turns(turns), leaf: Page(leaf), at, is_present }
     }
 
     #[inline(always)]
@@ -360,13 +359,6 @@ fn splice(new: &mut [u64], old: &[u64], at: usize, middle: &[u64]) {
         new[end..].copy_from_slice(&old[old.len() - tail..]);
     }
     copy_words(&mut new[at..end], middle);
-}
-
-impl Give for Tree<'_> {
-    #[inline]
-    fn give(self, out: &mut Out) -> Result<(), Halt> {
-        self.word().give(out)
-    }
 }
 
 /// Each key of a tree with its value, in key order.

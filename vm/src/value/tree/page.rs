@@ -11,7 +11,7 @@ use cove_lang::layout::Layout;
 /// A leaf has no children, and one value for each key. A branch has no values, and one child more than
 /// it has keys: key `i` is at least every key under child `i`, and less than those under the next.
 #[derive(Clone, Copy)]
-pub(super) struct Page(Node);
+pub(super) struct Page(pub Node);
 
 impl Page {
     /// The caller fills in the values.

@@ -1,0 +1,130 @@
+//! Whose turn it is, and the counts that each task keeps of its own work.
+
+use super::{Edge, Phase, SLICE, Tally, Tasks};
+use crate::code::{CodeTable, Entry, Instruction};
+use crate::fault::{Halt, Unwinding};
+use crate::heap::Heap;
+use cove_lang::event::Event;
+
+impl Tasks {
+    /// Gives the main task, which has no frames, its first.
+    pub fn begin_main(
+        &mut self,
+        heap: &Heap,
+        code: &CodeTable,
+        entry: Entry,
+        arguments: &[u64],
+    ) -> Result<(), Halt> {
+        self.current.tally = self.totals(heap);
+        self.current.begin(code, entry, arguments)
+    }
+
+    /// Whether no task can run.
+    pub fn is_idle(&self) -> bool {
+        !self.current.can_run() && self.ready.is_empty()
+    }
+
+    /// Gives the turn to the next task that is ready, if any is. If that one is to stop where it
+    /// stands, says why.
+    pub fn begin_next_turn(&mut self, heap: &Heap) -> Option<Unwinding> {
+        if self.current.can_run() {
+            self.ready.push_back(self.current.number);
+        }
+        // How often an idle machine comes here depends on the clock, so that must draw no number.
+        let count = Some(self.ready.len() as u64).filter(|&count| count > 0)?;
+        let index = self.draw().unwrap_or(0) % count;
+        let next = self.ready.swap_remove_front(index as usize)?;
+        self.switch_to(next, heap);
+        self.turn_is_over = false;
+        let pending = self.current.pending();
+        // With no fuel, the task comes back at the first place where it might be stopped.
+        self.refuel(if pending.is_some() { 0 } else { SLICE });
+        let at_safe_point = std::mem::take(&mut self.current.at_safe_point);
+        pending.filter(|_| at_safe_point)
+    }
+
+    /// Between turns, gives the turn to a task, whether or not it waits.
+    pub fn force_turn(&mut self, number: u64, heap: &Heap) {
+        if number != self.current.number {
+            self.ready.retain(|&other| other != number);
+            self.ready.extend(self.current.can_run().then_some(self.current.number));
+            self.switch_to(number, heap);
+        }
+        self.wake(number);
+        self.turn_is_over = false;
+    }
+
+    /// Makes the main task the current one, if that has ended.
+    pub fn leave_ended_task(&mut self, heap: &Heap) {
+        if matches!(self.current.phase, Phase::Ended(_)) {
+            self.switch_to(self.main, heap);
+        }
+    }
+
+    /// Makes another task the current one. The caller sees to the queue.
+    fn switch_to(&mut self, number: u64, heap: &Heap) {
+        let totals = self.totals(heap);
+        let Some(mut other) = self.take_up(number) else { return };
+        std::mem::swap(&mut self.current, &mut *other);
+        self.current.tally = totals.less(self.current.tally);
+        other.tally = totals.less(other.tally);
+        if !matches!(other.phase, Phase::Ended(_)) || other.number == self.main {
+            self.set_aside(other);
+        }
+        self.has_switched = true;
+        self.announce(Event::Switch, 0);
+    }
+
+    /// Under a schedule seed, now and then ends the turn after this primitive.
+    pub fn may_switch(&mut self) {
+        if self.draw().is_some_and(|number| number & 1 == 0) {
+            (self.turn_is_over, self.attention) = (true, true);
+        }
+    }
+
+    /// Under a schedule seed, the next random number.
+    fn draw(&mut self) -> Option<u64> {
+        self.random.as_mut().map(crate::random::split_mix)
+    }
+
+    #[inline]
+    fn totals(&self, heap: &Heap) -> Tally {
+        Tally {
+            instructions: self.executed(),
+            allocations: heap.allocations,
+            words: heap.words_allocated(),
+        }
+    }
+
+    /// The current task's own counts.
+    #[inline]
+    pub fn tally(&self, heap: &Heap) -> Tally {
+        self.totals(heap).less(self.current.tally)
+    }
+
+    /// Remembers that the current task is about to run the instruction with this id.
+    #[inline(always)]
+    pub fn note_departure(&mut self, from: u32, heap: &Heap) {
+        let tally = self.tally(heap);
+        self.current.edge =
+            Edge { from, arrival: tally.instructions + 1, words_before: tally.words };
+    }
+
+    /// Moves the current task on from an instruction that has run, and remembers the way, because
+    /// there may be events on it.
+    pub fn cross_edge(&mut self, distance: i32, heap: &Heap) {
+        let (tally, task) = (self.tally(heap), &mut self.current);
+        let from = Instruction::at(task.ip).id;
+        if (task.edge.from, task.edge.arrival) != (from, tally.instructions) {
+            task.edge = Edge { from, arrival: tally.instructions, words_before: tally.words };
+        }
+        task.ip = task.ip.wrapping_offset(distance as isize);
+    }
+
+    /// Sends the current task to another instruction, by no edge of its code.
+    pub fn jump(&mut self, ip: *const Instruction) {
+        (self.current.ip, self.current.edge) = (ip, Edge::default());
+        // The events there need moments after those here.
+        self.ticks += 1;
+    }
+}
