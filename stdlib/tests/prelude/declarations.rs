@@ -4,9 +4,10 @@ use cove_lang::Program;
 use cove_lang::defs::{Function, Origin, Owner};
 use cove_lang::ir::Native;
 use cove_lang::lower::is_instruction;
-use cove_lang::types::Type;
+use cove_lang::types::{Builtin, Type, TypeKind};
 use cove_stdlib::hosts::{Config, Hosts};
 use cove_vm::{Machine, Options, PinnedMachine, Runtime};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 #[test]
@@ -20,15 +21,15 @@ fn the_library_has_no_diagnostics() {
 }
 
 /// Each function that the library declares without a body, as a call of it has it. Every type
-/// parameter stands for `Int`.
-fn declarations(program: &mut Program) -> Vec<Native> {
+/// parameter stands for `ty`.
+fn declarations(program: &mut Program, ty: Type) -> Vec<Native> {
     program.check_library();
     let is_bodiless = |it: &Function| !it.has_body && !matches!(it.owner, Owner::Trait(_));
     let ids: Vec<_> =
         program.defs.functions.iter().filter(|it| is_bodiless(it.1)).map(|it| it.0).collect();
     let declaration = |id| {
         let (function, name) = (&program.defs.functions[id], program.function_name(id).into());
-        let type_args = vec![Type::INT; function.generics.len()];
+        let type_args = vec![ty; function.generics.len()];
         let mut concrete = |ty| program.types.substitute(ty, &type_args);
         let params =
             function.params.iter().map(|it| if it.is_var { Type::INT } else { concrete(it.ty) });
@@ -48,10 +49,19 @@ fn machine() -> PinnedMachine {
 #[test]
 fn every_function_without_a_body_has_a_primitive_that_fits_it() {
     let mut machine = machine();
-    let declared = declarations(&mut machine.runtime.program.borrow_mut());
-    let natives = declared.into_iter().filter(|it| !is_instruction(&it.name));
-    let problems: Vec<_> =
-        natives.filter_map(|it| machine.paused().check_binding(it).err()).collect();
+    let program = machine.runtime.program.clone();
+    // A few type parameters stand for a function or an array whenever they are used.
+    let function = TypeKind::Function { params: Vec::new(), result: Type::INT, is_async: false };
+    let function = program.borrow_mut().types.intern(function);
+    let array = program.borrow_mut().types.builtin(Builtin::Array, &[Type::INT]);
+    let [mut problems, with_function, with_array] = [Type::INT, function, array].map(|ty| {
+        let declared = declarations(&mut program.borrow_mut(), ty);
+        let natives = declared.into_iter().filter(|it| !is_instruction(&it.name));
+        let problem =
+            |it: Native| Some((it.name.clone(), machine.paused().check_binding(it).err()?));
+        natives.filter_map(problem).collect::<BTreeMap<_, _>>()
+    });
+    problems.retain(|name, _| with_function.contains_key(name) && with_array.contains_key(name));
     assert!(problems.is_empty(), "{problems:#?}");
 }
 
@@ -69,7 +79,7 @@ fn a_declaration_of_other_types_is_not_bound() {
 #[test]
 fn every_primitive_is_declared() {
     let runtime = machine().runtime.clone();
-    let declared = declarations(&mut runtime.program.borrow_mut());
+    let declared = declarations(&mut runtime.program.borrow_mut(), Type::INT);
     let is_stray = |name: &&str| !declared.iter().any(|it| &*it.name == *name);
     assert_eq!(runtime.primitive_names().filter(is_stray).collect::<Vec<_>>(), [""; 0]);
 }

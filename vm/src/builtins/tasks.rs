@@ -32,7 +32,7 @@ primitives! { TASKS, call;
         call.tasks().open_scope(scope);
         scope
     }
-    "closeScope"() {
+    "closeScope"(_scope: Cell) {
         let failed = leave_scope(call, false)?;
         if let Some(task) = failed.filter(|task| task.status() == Status::Faulted) {
             call.tasks().await_task(task)?;
@@ -40,7 +40,7 @@ primitives! { TASKS, call;
         let error = failed.and_then(|task| task.error(call.layouts));
         error.filter(|error| error.layout.ty == call.type_arg(0).ty).map(|error| Words(error.words))
     }
-    "abandonScope"() { leave_scope(call, true)?; }
+    "abandonScope"(_scope: Cell) { leave_scope(call, true)?; }
 
     "share"(value: Value) {
         check_task_safe(call.layouts, value, "be put in a `Shared`")?;
