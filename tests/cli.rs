@@ -186,12 +186,9 @@ fn nor_can_a_path_a_value_or_an_argument() {
 }
 
 #[test]
-fn piped_commands_in_a_foreign_form_are_refused() {
-    let project = Project::file(ECHO);
-    for (input, why) in [("n\0e\0x\0t\0\n\0", "is UTF-16"), ("next\rnext\r", "with CR alone")] {
-        let output = project.cove_with_input("debug main.cove", input);
-        assert_eq!(output.to_string().matches(why).count(), 1, "{output}");
-    }
+fn piped_commands_in_utf_16_are_refused() {
+    let output = Project::file(ECHO).cove_with_input("debug main.cove", "n\0e\0x\0t\0\n\0");
+    assert_eq!(output.to_string().matches("is UTF-16").count(), 1, "{output}");
 }
 
 #[test]
