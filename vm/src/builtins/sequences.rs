@@ -26,8 +26,8 @@ primitives! { SEQUENCES, call;
     "Vector.indexOf"(vector: Array, element: Value) { index_of(call, vector, element)? }
     "Vector.slice"(vector: Array, from: i64, to: i64) { slice(call, vector, from, to)? }
     "Vector.remove"(vector: Vector, index: usize) { Removal { vector, element: call.type_arg(0), index } }
-    "Vector.toArray"(vector: Vector) { call.machine.context.heap.to_array(vector, call.layouts)? }
-    "Vector.freeze"(vector: Vector) { call.machine.context.heap.to_array(vector, call.layouts)? }
+    "Vector.toArray"(vector: Vector) { call.machine.context.heap.share_as_array(vector, call.layouts)? }
+    "Vector.freeze"(vector: Vector) { call.machine.context.heap.share_as_array(vector, call.layouts)? }
 
     "beginLoan"(vector: Vector) { (call.machine.context.heap.begin_loan(vector, call.layouts)?, vector.view().len()) }
     "endLoan"(vector: Vector, elements: Array) { call.heap().end_loan(vector, elements) }

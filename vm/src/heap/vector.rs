@@ -155,7 +155,7 @@ impl Heap {
     }
 
     /// The vector's elements as an array, in O(1).
-    pub fn to_array(&mut self, vector: Vector, layouts: &Layouts) -> Result<Array, Halt> {
+    pub fn share_as_array(&mut self, vector: Vector, layouts: &Layouts) -> Result<Array, Halt> {
         let (length, width) = (vector.view().len(), layouts.get(vector.0.ty()).words as usize);
         if self.is_sealed(vector.serial()) {
             // Even sharing would show, later, in what the program allocates.
@@ -176,7 +176,7 @@ impl Heap {
     /// The elements for a `for` loop to read. The array may be longer than the vector.
     pub fn begin_loan(&mut self, vector: Vector, layouts: &Layouts) -> Result<Array, Halt> {
         if self.is_sealed(vector.serial()) {
-            self.to_array(vector, layouts)
+            self.share_as_array(vector, layouts)
         } else {
             Ok(vector.lend(1))
         }

@@ -74,8 +74,9 @@ macro_rules! primitives {
                 // SAFETY: as above.
                 unsafe { call.give(result) }
             }
+            let name = $name;
             // SAFETY: both have the one body.
-            unsafe { $crate::Primitive::new($name, |call| primitive::<true>(call), |call| primitive::<false>(call)) }
+            unsafe { $crate::Primitive::new(name, |call| primitive::<true>(call), |call| primitive::<false>(call)) }
         }),*];
     };
 }
