@@ -184,8 +184,8 @@ fn the_built_in_commands_use_only_what_a_policy_can() {
     let read = |path| fs::read_to_string(path).unwrap();
     let mut text = String::from("use std.monitor\n");
     for module in ["debug", "monitor"] {
-        for file in support::entries(&folder.with_file_name(module)) {
-            let is_commands = file.file_name().unwrap().to_string_lossy().starts_with("commands_");
+        for file in support::sources(&folder.with_file_name(module)) {
+            let is_commands = file.starts_with(folder.join("commands"));
             let source = read(file);
             if is_commands {
                 text += &source;

@@ -1,6 +1,7 @@
 //! The conversation between a `std.debug` session and whatever the user sits at.
 //!
-//! The types here mirror those of `std/debug/replies.cove` and `serve.cove`, which document them.
+//! The types here mirror those of `replies.cove` and `serve.cove` in `std/debug/shell/`, which
+//! document them.
 //! Values cross by the names of their fields and cases.
 
 use super::json::{from_json, to_json};

@@ -4,7 +4,7 @@ use cove_lang::source::{SourceId, Span};
 use cove_lang::syntax::ast::{Item, ItemKind};
 use cove_lang::syntax::{Dialect, parse_file};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 const PREAMBLE: &str = "\
 # The library
@@ -62,12 +62,16 @@ fn page(root: &Path) -> String {
 
 /// The text of each file of the module that is the folder `path`, or else the file `path.cove`.
 fn sources(path: &Path) -> Vec<String> {
-    let mut files: Vec<_> = match fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
-        Err(_) => vec![path.with_extension("cove")],
-    };
+    let mut files = files_under(path);
     files.sort_by_key(|file| (!LEADING_FILES.iter().any(|it| file.ends_with(it)), file.clone()));
     files.iter().map(|file| fs::read_to_string(file).unwrap()).collect()
+}
+
+fn files_under(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
+        Err(_) => vec![path.with_extension("cove")],
+    }
 }
 
 /// The comment that a module opens with.
