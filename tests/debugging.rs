@@ -183,6 +183,7 @@ fn the_built_in_commands_use_only_what_a_policy_can() {
     let folder = repository("stdlib/std/debug");
     let read = |path| fs::read_to_string(path).unwrap();
     let mut text = String::from("use std.monitor\n");
+    let mut imported = std::collections::BTreeSet::new();
     for module in ["debug", "monitor"] {
         for file in support::sources(&folder.with_file_name(module)) {
             let is_commands = file.starts_with(folder.join("commands"));
@@ -194,11 +195,31 @@ fn the_built_in_commands_use_only_what_a_policy_can() {
             let exported = source.lines().filter_map(|line| line.strip_prefix("export "));
             for line in exported.map(|line| line.trim_start_matches("opaque ")) {
                 let name = line.split([' ', '(', '<']).nth(1).unwrap();
-                text += &format!("use std.{module}.{name}\n");
+                if imported.insert(name.to_string()) {
+                    text += &format!("use std.{module}.{name}\n");
+                }
             }
         }
     }
     let output = Project::file(&text).cove("check main.cove");
+    assert_eq!(output.status, 0, "{output}");
+}
+
+/// A user's package cannot declare a primitive, nor call one that the library keeps to itself.
+#[test]
+fn the_debugger_compiles_as_a_users_package() {
+    const FRONT_END: [&str; 4] = ["fn receive(", "fn poll(", "fn send(", "fn policyPaths("];
+    let stub = |line: &str| match FRONT_END.iter().any(|it| line.starts_with(it)) {
+        true => format!("{line} {{ monitor.raise(\"there is no front end\") }}\n"),
+        false => format!("{line}\n"),
+    };
+    let (folder, project) = (repository("stdlib/std/debug"), Project::new(&[("cove.toml", "")]));
+    for file in support::sources(&folder) {
+        let name = file.strip_prefix(&folder).unwrap().to_string_lossy().replace('/', "_");
+        let text: String = fs::read_to_string(&file).unwrap().lines().map(stub).collect();
+        project.write(&format!("debugger/{name}"), text);
+    }
+    let output = project.cove("check");
     assert_eq!(output.status, 0, "{output}");
 }
 

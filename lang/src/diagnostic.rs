@@ -4,6 +4,11 @@
 
 use crate::source::Span;
 
+// The codes that other crates act on.
+pub const UNCHECKED_HOST: &str = "cove::resolve::unchecked_host";
+pub const UNKNOWN_USE: &str = "cove::resolve::unknown_use";
+pub const UNSATISFIED_BOUND: &str = "cove::type::unsatisfied_bound";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
     Error,

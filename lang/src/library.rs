@@ -17,7 +17,7 @@ pub struct Library {
 
 impl Library {
     /// The path of a file decides its module: `builtin/*.cove`, `std/NAME.cove`,
-    /// `std/NAME/*.cove` or `hosts/NAME.cove`.
+    /// `hosts/NAME.cove`, or any file below `std/NAME/`.
     pub fn new(files: impl IntoIterator<Item = LibraryFile>) -> Library {
         let mut files: Vec<_> = files.into_iter().collect();
         files.sort_by_key(|&(path, _)| path);

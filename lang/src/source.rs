@@ -37,6 +37,8 @@ pub struct Source {
     /// Where an editor finds the file. Embedded and typed sources have none.
     pub path: Option<PathBuf>,
     pub text: Rc<str>,
+    /// Embedded in the binary, or made up for the library.
+    pub is_library: bool,
     line_starts: Vec<u32>,
 }
 
@@ -45,7 +47,11 @@ impl Source {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text).replace("\r\n", "\n");
         let breaks = text.match_indices('\n').map(|(at, _)| at as u32 + 1);
         let line_starts = std::iter::once(0).chain(breaks).collect();
-        Source { name, path, text: text.into(), line_starts }
+        Source { name, path, text: text.into(), is_library: false, line_starts }
+    }
+
+    pub fn of_library(name: &str, text: &str) -> Source {
+        Source { is_library: true, ..Source::new(name.into(), None, text) }
     }
 
     /// A name that an editor can open: `./` and the path from `folder`, or else the whole path.

@@ -3,7 +3,7 @@
 use super::Checker;
 use super::operators::Operator;
 use crate::defs::TraitId;
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, UNSATISFIED_BOUND};
 use crate::hir::{Argument, Block, Body, Callee, Expr, ExprKind, LocalId, Pattern};
 use crate::source::Span;
 use crate::types::{Builtin, Type, TypeKind};
@@ -68,7 +68,7 @@ impl Checker<'_> {
                     let message = format!(
                         "this call needs a type that conforms to `{bound}`, and `{name}` does not"
                     );
-                    self.error("cove::type::unsatisfied_bound", span, message);
+                    self.error(UNSATISFIED_BOUND, span, message);
                 }
             }
         }

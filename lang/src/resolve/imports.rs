@@ -4,7 +4,7 @@ use super::cycles::back_edges;
 use super::{Mode, Qualifier, Resolver};
 use crate::Name;
 use crate::defs::{ModuleId, Origin};
-use crate::diagnostic::Diagnostic;
+use crate::diagnostic::{Diagnostic, UNCHECKED_HOST, UNKNOWN_USE};
 use crate::syntax::ast::{Ident, Use};
 use hashbrown::HashSet;
 
@@ -20,8 +20,7 @@ impl Resolver<'_> {
                 Ok(Qualifier::UnknownHost(name)) if unknown_hosts.insert(name.clone()) => {
                     let message =
                         format!("no host module `{name}` is known, so its uses go unchecked");
-                    let code = "cove::resolve::unchecked_host";
-                    let warning = Diagnostic::warning(code, path.span, message);
+                    let warning = Diagnostic::warning(UNCHECKED_HOST, path.span, message);
                     self.report(warning.suggest(&name, self.module_names(*module)));
                 }
                 Ok(_) => {}
@@ -73,14 +72,13 @@ impl Resolver<'_> {
             }
             (_, Some(owner), None) => {
                 let message = format!("`{parent}` declares no `{name}`");
-                let error = error("cove::resolve::unknown_use", message);
+                let error = error(UNKNOWN_USE, message);
                 Err(error.suggest(name, self.program.exported_names(owner)))?
             }
             _ if path.path.len() <= 2 && parent != "std" => self.import_host(module, &path.path),
             _ => {
                 let message = format!("`{whole}` is not a module, nor a declaration of one");
-                let (error, known) =
-                    (error("cove::resolve::unknown_use", message), self.module_names(module));
+                let (error, known) = (error(UNKNOWN_USE, message), self.module_names(module));
                 Err(error.suggest(&parent, &known).suggest(&whole, &known))?
             }
         }

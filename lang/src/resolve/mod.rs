@@ -165,7 +165,7 @@ impl Program {
         }
         let mut units = Vec::new();
         for (path, text) in self.library.files(origin, name) {
-            let source = self.sources.push(Source::new(path.into(), None, text));
+            let source = self.sources.push(Source::of_library(path, text));
             let (text, errors) = (&self.sources[source].text, &mut self.names.library_diagnostics);
             units.push((module, parse_file(source, text, Dialect::Library, errors)));
         }

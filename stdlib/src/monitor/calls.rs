@@ -11,8 +11,9 @@ use cove_lang::{Program, Snippet, Variable};
 use cove_vm::{Call, FunctionValue, Halt};
 use hashbrown::HashMap;
 
-/// The calls that have been made up so far, by function and the parameters that they supply.
-pub(super) type Calls = HashMap<(FunctionId, Vec<usize>), FunctionId>;
+/// The calls that have been made up so far, by function, the parameters that they supply and the
+/// type of their invocation.
+pub(super) type Calls = HashMap<(FunctionId, Vec<usize>, Type), FunctionId>;
 
 /// The parameters after the first, if that is a `var` of the library's type `module.name` and a
 /// command line can supply the others.
@@ -70,11 +71,11 @@ pub(super) fn compile_call<'a>(
     function: u64,
     given: Vec<usize>,
 ) -> Result<Result<FunctionValue<'a>, String>, Halt> {
-    let (key, invocation) = ((FunctionId(function as u32), given), call.type_arg(0).ty);
+    let key = (FunctionId(function as u32), given, call.type_arg(0).ty);
     let watcher = Context::of(call.machine());
     let known = watcher.calls.borrow().get(&key).copied();
     let program = call.machine().runtime.program.clone();
-    let make = || make_call(&mut program.borrow_mut(), key.0, &key.1, invocation);
+    let make = || make_call(&mut program.borrow_mut(), key.0, &key.1, key.2);
     match known.map_or_else(make, Ok) {
         Ok(caller) => {
             watcher.calls.borrow_mut().insert(key, caller);
@@ -102,7 +103,7 @@ fn make_call(
         function.module,
     );
     let snippet = Snippet {
-        source: program.sources.push(Source::new("std/<command>".into(), None, &text)),
+        source: program.sources.push(Source::of_library("std/<command>", &text)),
         module,
         type_args: &[],
         variables: &|name| (name == "it_").then_some(Variable::Writable(invocation)),

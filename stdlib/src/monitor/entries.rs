@@ -9,7 +9,7 @@ use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::Config;
 use crate::package::{Checked, Error, Package, Policies};
-use cove_lang::defs::{FunctionId, ModuleId, Origin};
+use cove_lang::defs::{FunctionId, ModuleId, Origin, Version};
 use cove_lang::source::{Source, SourceId};
 use cove_lang::syntax::{ast, parse_entry};
 use cove_lang::{CheckedSnippet, Edit, PackageSources, Program};
@@ -20,8 +20,7 @@ use cove_vm::{Machine, Options, Paused, primitives};
 #[derive(Default)]
 pub(super) struct Entries {
     count: usize,
-    /// Statements that have been compiled and have yet to run.
-    pending: Option<CheckedSnippet>,
+    pending: Option<Pending>,
     /// Those that can still be stopped in: the last, and each that has made a closure.
     pub sources: Vec<SourceId>,
     is_last_kept: bool,
@@ -29,7 +28,15 @@ pub(super) struct Entries {
     has_policies: bool,
 }
 
-/// A `std.debug.Entry`.
+/// Statements that have been compiled and have yet to run.
+struct Pending {
+    snippet: CheckedSnippet,
+    /// Where they were compiled, and against which version of the program.
+    frame: Option<Frame>,
+    version: Version,
+}
+
+/// A `std.monitor.Entry`.
 type Entry = (
     Vec<String>,
     Vec<String>,
@@ -40,15 +47,16 @@ type Entry = (
     Option<Statements>,
 );
 
-/// A `std.debug.Statements`.
+/// A `std.monitor.Statements`.
 type Statements = (Vec<(String, String)>, String, bool);
 
 primitives! { ENTRIES, call;
-    "std.debug.compileEntry"(frame: FrameHandle, text: &str) {
+    "std.monitor.Frame.compileEntry"(frame: FrameHandle, text: &str, restarts_fresh_call: bool) {
         let watcher = Context::of(call.machine());
         let has_policies = |machine: &Machine| Context::of(machine).entries.borrow().has_policies;
         Target::of(frame).to_change(call)?;
-        let entry = live(frame, call)?.and_then(|(mut machine, frame)| enter(&mut machine, frame, &watcher, text));
+        let entry = live(frame, call)?
+            .and_then(|(mut machine, frame)| enter(&mut machine, frame, &watcher, text, restarts_fresh_call));
         let latest = call.machine().runtime.program.borrow().version();
         if has_policies(Target::of(frame).machine(call)?) && call.machine().version() != latest {
             // Policies run on this machine, so it follows their edits.
@@ -56,23 +64,24 @@ primitives! { ENTRIES, call;
         }
         entry
     }
-    "std.debug.startStatements"(target: Target) { start(&mut target.to_change(call)?) }
-    "std.debug.keepResult"(target: Target, name: &str, is_wrapped: bool) {
+    "std.monitor.Target.startEntry"(target: Target) { start(&mut target.to_change(call)?) }
+    "std.monitor.Target.keepResult"(target: Target, name: &str, is_wrapped: bool) {
         let machine = &mut target.to_change(call)?;
-        Context::of(machine).bindings.borrow_mut().keep_result(machine, name, is_wrapped).is_some()
+        takes_entries(machine)
+            && Context::of(machine).bindings.borrow_mut().keep_result(machine, name, is_wrapped).is_some()
     }
     "std.monitor.runStatements"(frame: FrameHandle) {
         Target::of(frame).to_change(call)?;
         live(frame, call)?.and_then(|(mut machine, frame)| run(&mut machine, frame))
     }
-    "std.debug.typeIn"(frame: FrameHandle, text: &str) {
+    "std.monitor.Frame.typeOf"(frame: FrameHandle, text: &str) {
         live(frame, call)?.and_then(|(machine, frame)| {
             let surroundings = Surroundings::at(&machine, frame);
             let program = &mut *machine.runtime.program.borrow_mut();
             surroundings.check_briefly(program, text, false).map(|it| program.type_name(it.value))
         })
     }
-    "std.debug.describeIn"(frame: FrameHandle, path: &str) {
+    "std.monitor.Frame.describe"(frame: FrameHandle, path: &str) {
         live(frame, call)?.ok().and_then(|(machine, frame)| {
             let modules = [Surroundings::at(&machine, frame).module, Surroundings::at(&machine, None).module];
             let program = &mut *machine.runtime.program.borrow_mut();
@@ -116,6 +125,7 @@ fn enter(
     frame: Option<Frame>,
     watcher: &Context,
     text: &str,
+    restarts_fresh_call: bool,
 ) -> Result<Entry, String> {
     let (context, surroundings) = (Context::of(machine), Surroundings::at(machine, frame));
     let entries = &mut *context.entries.borrow_mut();
@@ -152,12 +162,13 @@ fn enter(
     let is_edit = changed.iter().any(|&id| !is_policy(&program, id));
     let (types, callers) = (items.iter().filter_map(type_declared_by), callers.collect());
     let (added, changed) = (types.chain(names(&added)).collect(), names(&changed));
+    let version = program.version();
     drop(program);
 
-    entries.pending = entered.snippet;
+    entries.pending = entered.snippet.map(|snippet| Pending { snippet, frame, version });
     entries.has_policies |= !commands.is_empty();
     watcher.expressions.borrow_mut().forget();
-    let restarts_frame = is_edit && catch_up(machine, watcher)?;
+    let restarts_frame = is_edit && catch_up(machine, watcher, restarts_fresh_call)?;
     Ok((added, changed, callers, commands, misfits, restarts_frame, statements))
 }
 
@@ -208,13 +219,25 @@ fn redefined(
     items.iter().flat_map(names).filter_map(move |name| program.function_in(module, &name))
 }
 
-fn take_pending(machine: &Machine) -> Result<CheckedSnippet, String> {
-    Context::of(machine).entries.borrow_mut().pending.take().ok_or("there is nothing to run".into())
+/// The statements to run in `frame`. They may assign the variables that they were compiled for, so
+/// they must not meet the library's variables of the same names, which nobody may change.
+fn take_pending(machine: &Machine, frame: Option<Frame>) -> Result<CheckedSnippet, String> {
+    let pending = Context::of(machine).entries.borrow_mut().pending.take();
+    let pending = pending.ok_or("there is nothing to run")?;
+    let is_astray = frame
+        .is_some_and(|it| it.is_library && pending.frame.map(|it| it.point()) != Some(it.point()));
+    if is_astray || pending.version != machine.runtime.program.borrow().version() {
+        return Err("the entry was compiled for other code".into());
+    }
+    Ok(pending.snippet)
 }
 
 /// Makes the pending statements the main task.
 fn start(machine: &mut Paused) -> Result<(), String> {
-    let (context, snippet) = (Context::of(machine), take_pending(machine)?);
+    if !takes_entries(machine) {
+        return Err("only a REPL starts entries".into());
+    }
+    let (context, snippet) = (Context::of(machine), take_pending(machine, None)?);
     if machine.outcome().is_none() {
         return Err("the last entry has not ended".into());
     }
@@ -235,7 +258,7 @@ fn start(machine: &mut Paused) -> Result<(), String> {
 
 /// Evaluates the pending statements where the program has stopped, and gives a mirror.
 fn run(machine: &mut Paused, frame: Option<Frame>) -> Result<u64, String> {
-    let mut compiled = Compiled::of(machine, frame, take_pending(machine)?)?;
+    let mut compiled = Compiled::of(machine, frame, take_pending(machine, frame)?)?;
     if !compiled.snippet.bindings.is_empty() {
         let context = Context::of(machine);
         let add =

@@ -1,6 +1,6 @@
 //! The conversation between a `std.debug` session and whatever the user sits at.
 //!
-//! The types here mirror those of `replies.cove` and `serve.cove` in `std/debug/shell/`, which
+//! The types here mirror those of `replies.cove` and `front_end.cove` in `std/debug/shell/`, which
 //! document them.
 //! Values cross by the names of their fields and cases.
 
@@ -142,7 +142,7 @@ primitives! { FRONT_END, call;
         call.machine().runtime.interrupt.take(Interrupt::STOP);
         encode(call, request)
     }
-    "std.debug.isDeclaration"(text: &str) { Opening::of(text) == Opening::Declaration }
+    "std.monitor.isDeclaration"(text: &str) { Opening::of(text) == Opening::Declaration }
     "std.debug.poll"() {
         let request = front_end(call)?.borrow_mut().poll();
         encode(call, request)

@@ -30,9 +30,10 @@ primitives! { HISTORY, call;
     "std.monitor.Target.rewind"(target: Target, before: i64) { target.to_change(call)?.rewind(before.max(0) as u64) }
     "std.monitor.Target.abort"(target: Target) { target.to_change(call)?.abort().map_err(explain) }
 
-    "std.monitor.Target.reload"(target: Target) {
+    "std.monitor.Target.reload"(target: Target, restarts_fresh_call: bool) {
         let (watcher, machine) = (Context::of(call.machine()), &mut target.to_change(call)?);
-        reload(machine, &watcher).and_then(|functions| Ok((functions, catch_up(machine, &watcher)?)))
+        reload(machine, &watcher)
+            .and_then(|functions| Ok((functions, catch_up(machine, &watcher, restarts_fresh_call)?)))
     }
     "std.monitor.Target.outdatedValues"(target: Target) {
         let mut machine = target.paused(call)?;
@@ -53,9 +54,10 @@ primitives! { HISTORY, call;
         let found = function_of(program, routine).zip(span.span()).map(|(it, span)| program.predecessors(it, span));
         found.into_iter().flatten().map(CoveSpan::from).collect::<Vec<_>>()
     }
-    "std.monitor.Target.catchUp"(target: Target) {
+    "std.monitor.Target.catchUp"(target: Target, restarts_fresh_call: bool) {
         let watcher = Context::of(call.machine());
-        catch_up(&mut target.to_change(call)?, &watcher).map(|restarts| (Vec::<String>::new(), restarts))
+        catch_up(&mut target.to_change(call)?, &watcher, restarts_fresh_call)
+            .map(|restarts| (Vec::<String>::new(), restarts))
     }
 }
 
@@ -117,12 +119,16 @@ fn reload(machine: &mut Paused, watcher: &Context) -> Result<Vec<String>, String
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.
-pub(super) fn catch_up(machine: &mut Paused, watcher: &Context) -> Result<bool, String> {
+pub(super) fn catch_up(
+    machine: &mut Paused,
+    watcher: &Context,
+    restarts_fresh_call: bool,
+) -> Result<bool, String> {
     watcher.expressions.borrow_mut().forget();
     let latest = machine.runtime.program.borrow().version();
     let apply = |machine: &mut Paused| {
         machine.set_version(latest);
-        machine.restart_fresh_call()
+        restarts_fresh_call && machine.restart_fresh_call()
     };
     // At the same version, text may have moved all the same.
     if latest == machine.version() { Ok(apply(machine)) } else { change(machine, apply) }

@@ -4,23 +4,23 @@ use super::calls::{compile_call, misfit, takes, typed_parameters};
 use super::{Context, Target};
 use crate::package::{Checked, Error, Policies, absolute, add_source};
 use cove_lang::defs::{FunctionId, ModuleId};
-use cove_lang::diagnostic::{Diagnostic, nearest};
+use cove_lang::diagnostic::{Diagnostic, UNCHECKED_HOST, UNKNOWN_USE, nearest};
 use cove_lang::{ModuleSources, PackageSources, Program};
 use cove_vm::primitives;
 use std::path::Path;
 
-/// A `std.debug.Command`.
+/// A `std.monitor.Policy`.
 pub(super) type Command = (String, String, Vec<(String, String, bool)>, Option<String>, u64);
 
 const SESSION: (&str, &str) = ("std.debug", "Session");
 
 primitives! { POLICIES, call;
-    "std.debug.builtinCommands"() {
+    "std.monitor.builtinPolicies"() {
         let program = &mut *call.machine().runtime.program.borrow_mut();
         let module = program.library_module("std.debug");
         module.map(|module| commands(program, module, None)).unwrap_or_default()
     }
-    "std.debug.loadPolicies"(target: Target, file: &str) {
+    "std.monitor.Target.loadPolicies"(target: Target, file: &str) {
         let (debugged, watcher) = (Context::of(&*target.to_change(call)?), Context::of(call.machine()));
         let program = &mut *call.machine().runtime.program.borrow_mut();
         load(program, &watcher, &debugged, file).map_err(|error| watcher.explain(program, &error))
@@ -29,15 +29,15 @@ primitives! { POLICIES, call;
         let is_at_prompt = Context::of(call.machine()).front_end.borrow().is_some();
         if is_at_prompt { policy_paths(start) } else { Vec::new() }
     }
-    "std.debug.compileCall"(function: u64, arguments: usize) {
+    "std.monitor.compilePolicyCall"(function: u64, arguments: usize) {
         compile_call(call, function, (0..arguments).collect())?
     }
-    "std.debug.nearestName"(name: &str, candidates: Vec<&str>) {
+    "std.monitor.nearestName"(name: &str, candidates: Vec<&str>) {
         nearest(name, candidates).map(String::from)
     }
 }
 
-/// Gives a `std.debug.Policies`. A policy is a package of its own,
+/// Gives a `std.monitor.Policies`. A policy is a package of its own,
 /// unless it imports modules of the program's.
 fn load(
     program: &mut Program,
@@ -62,10 +62,10 @@ fn load(
     };
     let mut sources = PackageSources { modules: vec![policy], entries: Vec::new() };
     let mut checked = Checked::new(program, sources.clone());
-    let mentions = |all: &[Diagnostic], code| all.iter().any(|it| it.code.ends_with(code));
+    let mentions = |all: &[Diagnostic], code: &str| all.iter().any(|it| it.code == code);
     let may_import = match &checked {
-        Ok(alone) => mentions(&alone.diagnostics, "unchecked_host"),
-        Err(Error::Diagnostics(all)) => mentions(all, "unknown_use"),
+        Ok(alone) => mentions(&alone.diagnostics, UNCHECKED_HOST),
+        Err(Error::Diagnostics(all)) => mentions(all, UNKNOWN_USE),
         Err(Error::Message(_)) => false,
     };
     if let Some(package) = debugged.plan.package.as_ref().filter(|_| may_import) {

@@ -33,7 +33,7 @@ primitives! { SOURCES, call;
         let modules = own_modules(&context, program);
         let mut own: BTreeSet<_> = modules.into_iter().flat_map(|module| program.sources_of(module)).collect();
         own.extend(&context.entries.borrow().sources);
-        let library = program.sources.iter().filter(|(_, source)| is_library(source) && source.name.ends_with(".cove"));
+        let library = program.sources.iter().filter(|(_, source)| source.is_library && source.name.ends_with(".cove"));
         own.into_iter().chain(library.map(|(id, _)| id)).map(|id| CoveSource { id: id.0.into() }).collect::<Vec<_>>()
     }
     "std.monitor.Target.declarations"(target: Target, in_library: bool) {
@@ -60,7 +60,7 @@ primitives! { SOURCES, call;
             Path::new(&source.name).ends_with(file) || source.path.as_deref().is_some_and(|it| it.ends_with(file) || is_same(it))
         })
     }
-    "std.monitor.Source.isLibrary"(it: CoveSource) { it.ask(call, |_, _, source| is_library(source)) }
+    "std.monitor.Source.isLibrary"(it: CoveSource) { it.ask(call, |_, _, source| source.is_library) }
     "std.monitor.Source.lineCount"(it: CoveSource) {
         it.ask(call, |_, _, source| u64::from(source.line(source.text.len().saturating_sub(1) as u32)))
     }
@@ -153,8 +153,7 @@ pub(super) fn trace_steps(steps: Vec<TraceStep>) -> Vec<Step> {
 
 /// Embedded in the binary, or made up for it.
 pub fn is_library(source: &Source) -> bool {
-    source.path.is_none()
-        && ["builtin/", "hosts/", "std/"].iter().any(|folder| source.name.starts_with(folder))
+    source.is_library
 }
 
 impl CoveSource {

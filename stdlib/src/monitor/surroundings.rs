@@ -3,7 +3,7 @@
 use super::sources::functions_in;
 use super::{Context, bindings};
 use cove_lang::defs::{FunctionId, ModuleId};
-use cove_lang::diagnostic::Diagnostic;
+use cove_lang::diagnostic::{Diagnostic, UNSATISFIED_BOUND};
 use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::types::Type;
 use cove_lang::{CheckedSnippet, Entered, Name, Program, Snippet, Variable};
@@ -154,7 +154,7 @@ pub(super) fn check_at(
     let errors = Surroundings::within(program, function, unknowns, variables, machine)
         .check(program, text, is_condition)
         .err();
-    let is_sure = |error: &Diagnostic| !is_generic || !error.code.ends_with("unsatisfied_bound");
+    let is_sure = |error: &Diagnostic| !is_generic || error.code != UNSATISFIED_BOUND;
     errors.into_iter().flatten().find(is_sure).map_or(Ok(()), |error| Err(summary(&error)))
 }
 

@@ -84,8 +84,7 @@ fn restart(machine: &mut Paused, watcher: &Context, reloads: bool) -> Result<(),
 /// The calls by which the library reached a policy or a monitor are no news to its author.
 pub(super) fn own_trace(program: &Program, fault: &Fault) -> Trace {
     let mut trace = fault_trace(fault);
-    let last =
-        trace.steps.iter().rposition(|it| !super::is_library(&program.sources[it.span.source]));
+    let last = trace.steps.iter().rposition(|it| !program.sources[it.span.source].is_library);
     trace.steps.truncate(last.map_or(usize::MAX, |last| last + 1));
     trace
 }

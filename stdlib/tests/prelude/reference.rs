@@ -30,6 +30,24 @@ const FREE_FUNCTIONS: &str = "
 /// These come first in their folders, so their opening comments introduce the modules.
 const LEADING_FILES: [&str; 2] = ["debug/session.cove", "monitor/target.cove"];
 
+/// The methods of `Session` are listed by task, in this order. The doc comment of an `impl` names the
+/// task of its methods.
+const TASKS: [&str; 9] = [
+    "Where the program is",
+    "Moving forwards",
+    "Going back",
+    "Breakpoints",
+    "Finding code",
+    "Looking at values",
+    "Changing the program",
+    "Talking to the user",
+    "Commands",
+];
+
+/// The task of the methods that are exported only for `std.editor` and the built-in commands. They are
+/// left out.
+const PLUMBING: &str = "For front ends";
+
 #[test]
 fn the_reference_page_is_up_to_date() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -96,7 +114,8 @@ fn declarations(texts: &[String]) -> String {
         let Some((name, members)) = members(text, item) else { continue };
         let methods = items.iter().flat_map(|(text, item)| match &item.kind {
             ItemKind::Impl(block) if *block.type_name.name == *name => {
-                block.items.iter().filter_map(|method| exported((text, method))).collect()
+                let methods = block.items.iter().filter_map(|method| exported((text, method)));
+                methods.map(|method| (item.header.doc.as_deref(), method)).collect()
             }
             _ => Vec::new(),
         });
@@ -107,10 +126,26 @@ fn declarations(texts: &[String]) -> String {
             let head = head.split(" {").next().unwrap_or_default();
             out += &format!("\n### `{head}`\n");
             out.extend(item.header.doc.iter().map(|doc| format!("\n{doc}\n")));
-            out += &list(members.into_iter().chain(methods));
+            out += &match name {
+                "Session" => by_task(&methods),
+                _ => list(members.into_iter().chain(methods.into_iter().map(|it| it.1))),
+            };
         }
     }
     out
+}
+
+/// A section for each task. Each method comes with the doc comment of its `impl`.
+fn by_task(methods: &[(Option<&str>, String)]) -> String {
+    for (task, method) in methods {
+        let is_known = task.is_some_and(|it| it == PLUMBING || TASKS.contains(&it));
+        assert!(is_known, "the `impl` of this method must name one of {TASKS:?}:\n{method}");
+    }
+    let section = |task| {
+        let own = methods.iter().filter(|it| it.0 == Some(task)).map(|it| it.1.clone());
+        format!("\n#### {task}\n{}", list(own))
+    };
+    TASKS.map(section).concat()
 }
 
 /// The name of a type, and an entry for each field, case or required method that users can see.
