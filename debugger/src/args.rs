@@ -37,6 +37,12 @@ pub enum Command {
     Repl(Repl),
     /// Serve the Debug Adapter Protocol on standard input and output
     Dap,
+    /// Serve the Language Server Protocol on standard input and output
+    Lsp {
+        // Some clients pass this unasked.
+        #[arg(long = "stdio", hide = true)]
+        _stdio: bool,
+    },
     /// List the instructions of a program
     Ir(Ir),
     /// Print a script that completes these commands in a shell

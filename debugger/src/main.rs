@@ -6,8 +6,10 @@ mod args;
 mod check;
 mod dap;
 mod debug;
+mod framing;
 mod ir;
 mod launch;
+mod lsp;
 mod monitor;
 mod prompt;
 mod render;
@@ -77,6 +79,7 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Monitor(args)) => monitor::monitor(runtime, args),
         Some(Command::Repl(args)) => repl::repl(runtime, &args),
         Some(Command::Dap) => dap::dap(runtime),
+        Some(Command::Lsp { .. }) => lsp::lsp(),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "cove", &mut script);

@@ -29,12 +29,23 @@ pub struct Diagnostic {
     /// Other places that explain it.
     pub secondary: Vec<(Span, String)>,
     pub help: Option<String>,
+    pub fix: Option<Box<Fix>>,
+}
+
+/// What the help advises, in a form that an editor can apply.
+#[derive(Clone, Debug)]
+pub enum Fix {
+    /// Write `right` for the last `wrong` in the diagnostic's span.
+    Replace { wrong: String, right: String },
+    /// Add a `use` of this path.
+    Import(String),
 }
 
 impl Diagnostic {
     pub fn error(code: &'static str, span: Span, message: impl Into<String>) -> Self {
         let (severity, message) = (Severity::Error, message.into());
-        Self { severity, code, message, span, label: None, secondary: Vec::new(), help: None }
+        let (label, secondary, help, fix) = Default::default();
+        Self { severity, code, message, span, label, secondary, help, fix }
     }
 
     pub fn warning(code: &'static str, span: Span, message: impl Into<String>) -> Self {
@@ -58,16 +69,27 @@ impl Diagnostic {
         Self { help: Some(text.into()), ..self }
     }
 
+    /// Advises writing `right` in place of `wrong`.
+    pub fn replacing(self, wrong: &str, right: &str) -> Self {
+        let fix = Fix::Replace { wrong: wrong.into(), right: right.into() };
+        Self { fix: Some(fix.into()), ..self }
+    }
+
+    pub fn importing(self, path: &str) -> Self {
+        Self {
+            fix: Some(Fix::Import(path.into()).into()),
+            ..self.help(format!("add `use {path}`"))
+        }
+    }
+
     /// Offers the candidate that `name` is a likely misspelling of, if there is one.
     pub fn suggest<S: AsRef<str>>(
         self,
         name: &str,
         candidates: impl IntoIterator<Item = S>,
     ) -> Self {
-        match nearest(name, candidates) {
-            Some(near) => self.help(format!("did you mean `{}`?", near.as_ref())),
-            None => self,
-        }
+        let Some(near) = nearest(name, candidates) else { return self };
+        self.help(format!("did you mean `{}`?", near.as_ref())).replacing(name, near.as_ref())
     }
 
     pub fn is_error(&self) -> bool {

@@ -7,6 +7,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod analysis;
 mod check;
 pub mod defs;
 pub mod diagnostic;
@@ -15,6 +16,7 @@ pub mod event;
 pub mod flow;
 pub mod hir;
 pub mod id;
+mod index;
 pub mod ir;
 pub mod layout;
 mod library;

@@ -26,15 +26,14 @@ impl Library {
 
     /// The names of all modules but the prelude, such as `console` and `std.json`.
     pub fn modules(&self) -> Vec<String> {
-        let name = |&(path, _): &LibraryFile| match owner(path)? {
-            (Origin::Std, name) => Some(format!("std.{name}")),
-            (Origin::Host, name) => Some(name.to_string()),
-            _ => None,
-        };
-        let mut names: Vec<_> = self.files.iter().filter_map(name).collect();
+        let mut names: Vec<_> = self.files.iter().filter_map(|(path, _)| module_of(path)).collect();
         names.sort();
         names.dedup();
         names
+    }
+
+    pub fn all_files(&self) -> &[LibraryFile] {
+        &self.files
     }
 
     pub(crate) fn files(&self, origin: Origin, module: &str) -> Vec<LibraryFile> {
@@ -46,6 +45,15 @@ impl Library {
     pub(crate) fn origin(&self, name: &str) -> Option<Origin> {
         let origin = if name.starts_with("std.") { Origin::Std } else { Origin::Host };
         (!self.files(origin, name).is_empty()).then_some(origin)
+    }
+}
+
+/// The name by which the module of a file is imported. The prelude has none.
+pub(crate) fn module_of(path: &str) -> Option<String> {
+    match owner(path)? {
+        (Origin::Std, name) => Some(format!("std.{name}")),
+        (Origin::Host, name) => Some(name.to_string()),
+        _ => None,
     }
 }
 

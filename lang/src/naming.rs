@@ -57,7 +57,7 @@ impl Program {
     /// A function's declaration without its body: `fn area(self, scale: Int = 1) -> Int`.
     pub fn signature(&self, id: FunctionId) -> String {
         let (function, syntax) = (&self.defs.functions[id], self.names.syntax.get(&id));
-        let names: Vec<_> = function.generics.iter().map(|generic| generic.name.clone()).collect();
+        let names = self.generic_names(id);
         let own = &function.generics[names.len() - syntax.map_or(0, |it| it.generics.len())..];
         let generic = |Generic { name, bounds }: &Generic| {
             let bounds: Vec<_> = bounds.iter().map(|&id| &*self.defs.traits[id].name).collect();
@@ -67,7 +67,20 @@ impl Program {
                 format!("{name}: {}", bounds.join(" + "))
             }
         };
-        let receivers = usize::from(self.has_receiver(id));
+        let head = if function.is_async { "async fn" } else { "fn" };
+        let (generics, params) =
+            (angled(own.iter().map(generic)), self.parameter_texts(id).join(", "));
+        let text = format!("{head} {}{generics}({params})", function.name);
+        match function.result {
+            Type::UNIT => text,
+            result => format!("{text} -> {}", self.generic_type_name(result, &names)),
+        }
+    }
+
+    /// Each parameter of a function as it is declared, the receiver included.
+    pub(crate) fn parameter_texts(&self, id: FunctionId) -> Vec<String> {
+        let (function, syntax) = (&self.defs.functions[id], self.names.syntax.get(&id));
+        let (names, receivers) = (self.generic_names(id), usize::from(self.has_receiver(id)));
         let params = function.params.iter().enumerate().map(|(index, param)| {
             let Some(index) = index.checked_sub(receivers) else {
                 return if self.mutates_receiver(id) { "var self" } else { "self" }.into();
@@ -80,14 +93,11 @@ impl Program {
             };
             format!("{}{}: {ty}{rest}", if param.is_var { "var " } else { "" }, param.name)
         });
-        let head = if function.is_async { "async fn" } else { "fn" };
-        let (generics, params) =
-            (angled(own.iter().map(generic)), params.collect::<Vec<_>>().join(", "));
-        let text = format!("{head} {}{generics}({params})", function.name);
-        match function.result {
-            Type::UNIT => text,
-            result => format!("{text} -> {}", self.generic_type_name(result, &names)),
-        }
+        params.collect()
+    }
+
+    pub(crate) fn generic_names(&self, id: FunctionId) -> Vec<Name> {
+        self.defs.functions[id].generics.iter().map(|generic| generic.name.clone()).collect()
     }
 
     /// Each field or case, as it is declared.

@@ -1,6 +1,6 @@
 //! Checking a whole package, stage by stage: parsing, resolution, types, then uniqueness.
 
-use crate::defs::{FunctionId, Origin, PackageId};
+use crate::defs::{FunctionId, ModuleId, Origin, PackageId};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::hir::Body;
 use crate::resolve::{Mode, Resolved};
@@ -47,10 +47,7 @@ impl Program {
         let mut unparsed = Resolved::default();
         let mut units = Vec::new();
         for ModuleSources { name, files } in &sources.modules {
-            let known = self.module(package, name);
-            let module =
-                known.unwrap_or_else(|| self.add_module(name.clone(), Origin::User(package)));
-            self.names.packages[package].insert(name.clone(), module);
+            let module = self.package_module(package, name);
             for &file in files {
                 let text = &self.sources[file].text;
                 units.push((
@@ -65,17 +62,31 @@ impl Program {
         let mut resolved = self.resolve(units, mode);
         resolved.diagnostics.append(&mut unparsed.diagnostics);
         let bodies = self.check_bodies(&mut resolved);
-        let entries = sources.entries.iter().filter_map(|entry| entry.rsplit_once('.'));
-        let mut entries: Vec<_> =
-            entries.filter_map(|(module, name)| self.function(package, module, name)).collect();
-        entries.sort();
-        entries.dedup();
+        let entries = self.entries(package, &sources.entries);
         resolved.diagnostics.extend(entries.into_iter().filter_map(|id| self.check_entry(id)));
         if !has_errors(&resolved.diagnostics) {
             resolved.diagnostics.extend(self.check_uniqueness(&bodies));
         }
         in_stages(&mut resolved.diagnostics);
         (resolved, bodies)
+    }
+
+    /// A module of a package, which is added if it is new.
+    pub(crate) fn package_module(&mut self, package: PackageId, name: &Name) -> ModuleId {
+        let known = self.module(package, name);
+        let module = known.unwrap_or_else(|| self.add_module(name.clone(), Origin::User(package)));
+        self.names.packages[package].insert(name.clone(), module);
+        module
+    }
+
+    /// The functions that exist among `names`, each of which is `module.function`.
+    pub(crate) fn entries(&self, package: PackageId, names: &[String]) -> Vec<FunctionId> {
+        let names = names.iter().filter_map(|entry| entry.rsplit_once('.'));
+        let mut entries: Vec<_> =
+            names.filter_map(|(module, name)| self.function(package, module, name)).collect();
+        entries.sort();
+        entries.dedup();
+        entries
     }
 
     /// Checks every function of a batch, and adds what is wrong to its diagnostics.

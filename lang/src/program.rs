@@ -6,6 +6,7 @@
 use crate::defs::{Defs, FunctionId, ModuleId, Origin, PackageId, Version};
 use crate::diagnostic::{Diagnostic, has_errors};
 use crate::edit::Edits;
+use crate::index::Index;
 use crate::lower::Lowered;
 use crate::resolve::{Item, Names, PRELUDE};
 use crate::source::Sources;
@@ -21,6 +22,7 @@ pub struct Program {
     pub lowered: Lowered,
     pub library: Library,
     pub(crate) names: Names,
+    pub(crate) index: Index,
     /// Each body that a function has had, oldest first, and the version that gave it.
     pub(crate) bodies: HashMap<FunctionId, Vec<(Version, Rc<hir::Body>)>>,
     pub(crate) edits: Edits,
@@ -30,6 +32,10 @@ pub struct Program {
 impl Program {
     /// A program that holds only the prelude.
     pub fn new(library: Library) -> Program {
+        Program::with_index(library, Index::default())
+    }
+
+    pub(crate) fn with_index(library: Library, index: Index) -> Program {
         let mut program = Program {
             sources: Sources::default(),
             types: Types::default(),
@@ -37,6 +43,7 @@ impl Program {
             lowered: Lowered::default(),
             library,
             names: Names::default(),
+            index,
             bodies: HashMap::new(),
             edits: Edits::default(),
             version: Version(0),

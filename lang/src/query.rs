@@ -1,4 +1,4 @@
-//! What tools ask about a program: where it can stop, what completes a name, and what a name is.
+//! What tools ask about a program: where it can stop, and what a name is.
 
 use crate::defs::{FunctionId, ModuleId, Owner, TraitId, TypeDefId, TypeShape, Version};
 use crate::hir::{Callee, Expr, ExprKind, LambdaId, Part};
@@ -6,7 +6,7 @@ use crate::ir::{Routine, RoutineId, Visibility};
 use crate::naming::angled;
 use crate::resolve::{Item, Qualifier};
 use crate::source::{SourceId, Span};
-use crate::types::{Builtin, Type, TypeKind};
+use crate::types::Builtin;
 use crate::{Name, Program};
 
 /// A statement, as a place to stop.
@@ -46,7 +46,7 @@ pub struct Description {
 
 /// What a dotted path names.
 #[derive(Clone, Copy)]
-enum Named {
+pub(crate) enum Named {
     Module(ModuleId),
     Item(Item),
     Case(TypeDefId),
@@ -118,51 +118,6 @@ impl Program {
         methods.find(|&method| self.defs.implementation(ty, method) == Some(function))
     }
 
-    /// The fields and methods of a value, as a debugger in `module` can use them, by name.
-    pub fn members(&self, module: ModuleId, ty: Type) -> Vec<Name> {
-        let (fields, functions) = match *self.types.kind(ty) {
-            TypeKind::Named(id, _) => {
-                let is_shown = Builtin::of(id).is_none() || self.sees_inside(module, id);
-                let fields = if is_shown { self.defs.types[id].shape.fields() } else { &[] };
-                (fields, self.functions_of(module, id))
-            }
-            TypeKind::Dyn(id) => (&[][..], self.defs.traits[id].methods.clone()),
-            _ => return Vec::new(),
-        };
-        let methods = functions.into_iter().filter(|&id| self.has_receiver(id));
-        let methods = methods.map(|id| &self.defs.functions[id].name);
-        sorted(fields.iter().map(|field| &field.name).chain(methods))
-    }
-
-    /// What can follow `path` and a dot in `module`, by name. For an empty path, that is every name
-    /// that needs no qualifier.
-    pub fn completions(&self, module: ModuleId, path: &str) -> Vec<Name> {
-        match self.named(module, path) {
-            _ if path.is_empty() => {
-                let scope = &self.names.scopes[module];
-                let fixed = ["None", "Some", "Ok", "Err", "assert", "assertEqual"].map(Name::from);
-                let items = self.visible_items(module).map(|(name, _)| name);
-                let imports = scope.qualifiers.keys().chain(scope.operations.keys());
-                sorted(items.chain(imports).chain(&fixed))
-            }
-            Some(Named::Module(owner)) => sorted(self.exported_names(owner)),
-            Some(Named::Item(Item::Type(id))) => {
-                let cases = self.defs.types[id].shape.cases().iter().map(|it| &it.name);
-                let functions =
-                    self.functions_of(module, id).into_iter().filter(|&it| !self.has_receiver(it));
-                sorted(cases.chain(functions.map(|it| &self.defs.functions[it].name)))
-            }
-            _ => Vec::new(),
-        }
-    }
-
-    fn functions_of(&self, user: ModuleId, id: TypeDefId) -> Vec<FunctionId> {
-        let visible =
-            self.defs.types[id].functions.keys().filter_map(|name| self.member(user, id, name));
-        let namesakes = self.names.namesakes.iter().filter(|((owner, _), _)| *owner == id);
-        visible.chain(namesakes.map(|(_, function)| *function)).collect()
-    }
-
     /// What `path` names in `module`: `area`, `Vector.push`, `json.parse`. A path may also start
     /// with the full name of a module that is not imported, such as `std.json` or `files`.
     pub fn describe(&mut self, module: ModuleId, path: &str) -> Option<Description> {
@@ -216,7 +171,7 @@ impl Program {
         all.into_iter().filter_map(describe).collect()
     }
 
-    fn description(&self, module: ModuleId, named: Named) -> Option<Description> {
+    pub(crate) fn description(&self, module: ModuleId, named: Named) -> Option<Description> {
         let (declaration, doc) = match named {
             Named::Module(id) => {
                 let mut names: Vec<_> = self.exported_names(id).map(|name| &**name).collect();
@@ -301,11 +256,4 @@ fn braced(head: String, lines: Vec<String>) -> String {
     } else {
         format!("{head} {{\n  {}\n}}", lines.join("\n  "))
     }
-}
-
-fn sorted<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<Name> {
-    let mut all: Vec<_> = names.cloned().collect();
-    all.sort();
-    all.dedup();
-    all
 }

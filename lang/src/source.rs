@@ -26,11 +26,16 @@ impl Span {
         Span { end: last.end, ..self }
     }
 
+    pub fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
     pub fn contains(self, inner: Span) -> bool {
         self.source == inner.source && self.start <= inner.start && inner.end <= self.end
     }
 }
 
+#[derive(Clone)]
 pub struct Source {
     /// What users see: the path from the package root, `std/json.cove`, or `<entry 3>`.
     pub name: String,
@@ -82,7 +87,7 @@ pub type Sources = Table<SourceId, Source>;
 
 impl Sources {
     pub fn text(&self, span: Span) -> &str {
-        &self[span.source].text[span.start as usize..span.end as usize]
+        &self[span.source].text[span.range()]
     }
 
     /// `name:line:column`.

@@ -32,7 +32,7 @@ pub fn frame(body: &[u8]) -> Vec<u8> {
     [format!("Content-Length: {}\r\n\r\n", body.len()).as_bytes(), body].concat()
 }
 
-fn read_message(input: &mut impl BufRead) -> Option<Json> {
+pub fn read_message(input: &mut impl BufRead) -> Option<Json> {
     let mut header = String::new();
     while !header.ends_with("\r\n\r\n") {
         if input.read_line(&mut header).unwrap() == 0 {

@@ -2,7 +2,7 @@
 //!
 //! Invariant: standard output carries these and nothing else.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, BufRead, Write};
 use std::sync::mpsc::{RecvTimeoutError, Sender, channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
@@ -11,8 +11,8 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde_json::{Value as Json, json};
 
-const LONGEST_HEADER_LINE: u64 = 1 << 10;
-const LONGEST_MESSAGE: u64 = 16 << 20;
+use crate::framing::read_message;
+
 /// A longer write of the program's is sent as several events.
 const LONGEST_OUTPUT: usize = 64 << 10;
 
@@ -87,47 +87,13 @@ impl Call {
 }
 
 /// The next request, or `None` at the end of the input.
-///
-/// # Errors
-/// If the framing is broken. There is then no telling where the next message starts.
 pub fn read_call(input: &mut impl BufRead) -> io::Result<Option<Call>> {
-    while let Some(length) = read_header(input)? {
-        let mut body = Vec::new();
-        if (input.take(length).read_to_end(&mut body)? as u64) < length {
-            break;
-        }
+    while let Some(body) = read_message(input)? {
         if let Some(call) = Call::parse(&body) {
             return Ok(Some(call));
         }
     }
     Ok(None)
-}
-
-fn read_header(input: &mut impl BufRead) -> io::Result<Option<u64>> {
-    let mut length = None;
-    loop {
-        let mut line = Vec::new();
-        let count = input.take(LONGEST_HEADER_LINE).read_until(b'\n', &mut line)?;
-        if count as u64 == LONGEST_HEADER_LINE {
-            return Err(io::Error::other("a line of a header is too long"));
-        } else if !line.ends_with(b"\n") {
-            return Ok(None);
-        }
-        let line = String::from_utf8_lossy(&line);
-        match line.trim().split_once(':') {
-            Some((name, value)) if name.eq_ignore_ascii_case("Content-Length") => {
-                length = value.trim().parse().ok().filter(|&length| length <= LONGEST_MESSAGE);
-                if length.is_none() {
-                    let limit =
-                        format!("`Content-Length` must be a number up to {LONGEST_MESSAGE}");
-                    return Err(io::Error::other(limit));
-                }
-            }
-            Some(_) => {}
-            None if line.trim().is_empty() && length.is_some() => return Ok(length),
-            None => return Err(io::Error::other("a message must start with `Content-Length`")),
-        }
-    }
 }
 
 /// Our side of the conversation.

@@ -115,6 +115,7 @@ impl Checker<'_> {
         receiver: Option<Argument>,
         site: Site,
     ) -> Expr {
+        self.mention_parameters(site, &self.program.names.syntax[&id].clone().params);
         let generics = self.instantiate(id, owner, site.span);
         let own = generics.len() - self.program.names.syntax[&id].generics.len();
         let (mut params, result) = self.signature_at(id, &generics);
@@ -212,6 +213,7 @@ impl Checker<'_> {
             _ => None,
         };
         let written = written.as_deref().unwrap_or_default();
+        self.mention_parameters(site, written);
         for (param, written) in parameters.list.iter_mut().zip(written) {
             (param.name, param.has_default) =
                 (written.name.name.clone(), written.default.is_some());
@@ -302,6 +304,7 @@ impl Checker<'_> {
                     is_host: false,
                     knows_var: true,
                 };
+                self.mention_fields(site, ty);
                 self.explicit_type_arguments(&generics, site);
                 self.anticipate(ty, site.want);
                 return self

@@ -13,6 +13,7 @@ impl Checker<'_> {
         let span = expr.span;
         let scalar = |bits, ty| Expr::new(ExprKind::Scalar(bits), ty, span);
         let mut checked = match &expr.kind {
+            E::Error => Expr::never(Vec::new(), span),
             E::Unit => Expr::new(ExprKind::Unit, Type::UNIT, span),
             E::Bool(value) => scalar(u64::from(*value), Type::BOOL),
             E::Int(value) => scalar(*value as u64, Type::INT),

@@ -25,6 +25,7 @@ impl Checker<'_> {
         mut block: Block,
     ) -> Body {
         std::mem::take(&mut self.obligations).into_iter().for_each(|it| self.discharge(it));
+        self.close_mentions();
         self.refuse_open_variables();
         let mut lambdas = std::mem::take(&mut self.lambdas);
         if !self.inference.variables.is_empty() {

@@ -88,7 +88,7 @@ impl Checker<'_> {
         if size <= Type::MAX_SIZE { filled } else { self.refuse_size(span) }
     }
 
-    fn fill(&mut self, ty: Type, size: &mut u32) -> Type {
+    pub(super) fn fill(&mut self, ty: Type, size: &mut u32) -> Type {
         let ty = self.shallow(ty);
         if !self.program.types.is_open(ty) || *size > Type::MAX_SIZE {
             *size = size.saturating_add(self.program.types.size(ty));

@@ -1,7 +1,6 @@
 //! Functions as values: lambdas, local functions, and the names of declared ones.
 
 use super::{Checker, Frame, Want, hidden};
-use crate::Name;
 use crate::defs::{FunctionId, Origin};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Block, Callee, Element, Expr, ExprKind, Lambda, LocalKind, Statement};
@@ -12,7 +11,7 @@ use crate::types::{Builtin, Type, TypeKind};
 
 /// A lambda or a local function, with the types of its parameters decided.
 struct Closure<'s> {
-    name: Option<Name>,
+    name: Option<&'s ast::Ident>,
     is_async: bool,
     params: Vec<(&'s ast::Param, Type)>,
     body: &'s ast::Block,
@@ -76,7 +75,7 @@ impl Checker<'_> {
         let mut reader = self.reader();
         let params = function.params.iter().map(|param| (param, reader.param(param))).collect();
         let result = reader.result(function.result.as_ref());
-        let (name, is_async) = (Some(function.name.name.clone()), function.is_async);
+        let (name, is_async) = (Some(&function.name), function.is_async);
         self.closure(Closure { name, is_async, params, body, span }, Frame::new(result, true))
     }
 
@@ -90,10 +89,12 @@ impl Checker<'_> {
         self.frames.push(frame);
         let mut itself = None;
         let (params, block) = self.nested(|this| {
-            if let Some(name) = name.as_ref().filter(|name| this.is_free(name)) {
+            if let Some(name) = name.filter(|it| this.is_free(&it.name)) {
                 let params = params.iter().map(|(_, ty)| *ty).collect();
                 let ty = this.intern(TypeKind::Function { params, result, is_async });
-                itself = Some(this.bind(name, ty, hidden(span), LocalKind::Let));
+                let local = this.bind(&name.name, ty, hidden(span), LocalKind::Let);
+                this.locals.alias(local, name.span);
+                itself = Some(local);
             }
             let params = params.iter().map(|(param, ty)| {
                 let kind = if param.is_var { LocalKind::VarParam } else { LocalKind::Let };
@@ -103,7 +104,8 @@ impl Checker<'_> {
         });
         let frame = self.frames.pop().expect("it was just pushed");
         frame.failures.into_iter().for_each(|failure| self.require_returnable(failure, result));
-        let captures = frame.captures.into_iter().collect();
+        let (name, captures) =
+            (name.map(|it| it.name.clone()), frame.captures.into_iter().collect());
         let closure =
             self.add_lambda(Lambda { name, span, params, captures, result, is_async, block });
         if let (Some(local), &ExprKind::Lambda(id)) =

@@ -7,6 +7,7 @@ use crate::defs::TypeDefId;
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Expr, ExprKind, Local, LocalId, LocalKind};
 use crate::id::Table;
+use crate::index::Symbol;
 use crate::source::Span;
 use crate::syntax::ast;
 use crate::types::{Type, TypeKind};
@@ -33,16 +34,31 @@ struct Facts {
     frame: usize,
     is_writable: bool,
     is_read: bool,
+    /// Where its name is written in its declaration.
+    name_span: Span,
 }
 
 impl Locals {
     fn push(&mut self, local: Local, frame: usize, is_writable: bool) -> LocalId {
-        self.facts.push(Facts { frame, is_writable, is_read: false });
+        self.facts.push(Facts { frame, is_writable, is_read: false, name_span: local.span });
         self.all.push(local)
     }
 
     pub fn is_read(&self, id: LocalId) -> bool {
         self.facts[id].is_read
+    }
+
+    pub fn symbol(&self, id: LocalId) -> Symbol {
+        Symbol::Local(self.facts[id].name_span)
+    }
+
+    /// Makes a local another view of the one that is declared at `name_span`.
+    pub fn alias(&mut self, id: LocalId, name_span: Span) {
+        self.facts[id].name_span = name_span;
+    }
+
+    pub fn in_scope(&self) -> impl Iterator<Item = LocalId> {
+        self.visible.values().copied()
     }
 
     pub fn names(&self) -> impl Iterator<Item = &Name> {
@@ -55,6 +71,7 @@ impl Checker<'_> {
     pub(super) fn bind(&mut self, name: &Name, ty: Type, span: Span, kind: LocalKind) -> LocalId {
         let local = Local { name: name.clone(), ty, span, kind };
         let id = self.locals.push(local, self.frames.len() - 1, kind != LocalKind::Let);
+        self.mention_local(id, span);
         self.locals.hidden.push((name.clone(), self.locals.visible.insert(name.clone(), id)));
         id
     }

@@ -6,6 +6,8 @@ use crate::Name;
 use crate::defs::{FunctionId, ModuleId, Origin, TraitId, TypeDefId};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Argument, Expr, ExprKind};
+use crate::index::Symbol;
+use crate::resolve::Item;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::types::{Builtin, Type, TypeKind};
@@ -26,7 +28,7 @@ impl Checker<'_> {
     }
 
     /// The struct that has this field, the field's index, and its type.
-    fn find_field(&mut self, ty: Type, name: &str) -> Option<(TypeDefId, u32, Type)> {
+    pub(super) fn find_field(&mut self, ty: Type, name: &str) -> Option<(TypeDefId, u32, Type)> {
         let TypeKind::Named(id, args) = self.kind(ty).clone() else { return None };
         let mut fields = self.program.defs.types[id].shape.fields().iter().zip(0..);
         let (field, index) = fields.find(|(field, _)| &*field.name == name)?;
@@ -49,6 +51,7 @@ impl Checker<'_> {
             });
             return Expr::vague(vec![owner], ty, "read a field of", span);
         };
+        self.program.index.mention_typed(field.span, Symbol::Member(id, index), held);
         let def = &self.program.defs.types[id];
         if !self.sees_inside(id) {
             let module = &self.program.defs.modules[def.module].name;
@@ -70,7 +73,7 @@ impl Checker<'_> {
         }
     }
 
-    fn field_names(&self, ty: Type) -> Vec<Name> {
+    pub(super) fn field_names(&self, ty: Type) -> Vec<Name> {
         match self.kind(ty) {
             TypeKind::Named(id, _) if self.sees_inside(*id) => self.program.defs.types[*id]
                 .shape
@@ -124,6 +127,7 @@ impl Checker<'_> {
             return self.call_value(callee, Site { want: Want::Value, ..site });
         }
         let Some(id) = id else { return self.no_method(receiver, method, site) };
+        self.program.index.mention(method.span, Symbol::Item(Item::Function(id)));
         let (is_dyn, mutates) =
             (matches!(self.kind(ty), TypeKind::Dyn(_)), self.program.mutates_receiver(id));
         let refusal = match (self.program.has_receiver(id), is_dyn) {

@@ -17,6 +17,8 @@ mod infer;
 mod lambda;
 mod locals;
 mod members;
+mod mentions;
+mod offers;
 mod operators;
 mod paths;
 mod patterns;
@@ -26,6 +28,7 @@ mod tasks;
 mod unique;
 
 pub use snippet::{CheckedSnippet, Snippet, Variable};
+pub(crate) use unique::Summaries;
 
 use crate::defs::{FunctionId, Generic, ModuleId, TypeDefId};
 use crate::diagnostic::{Diagnostic, has_errors};
@@ -59,6 +62,8 @@ struct Checker<'a> {
     /// Whether `clock.timeout` gives a box where nothing says what it should give.
     boxes_timeouts: bool,
     has_open_timeout: bool,
+    /// How many mentions the index held before this body.
+    earlier_mentions: usize,
 }
 
 /// A function or a lambda, as what `return`, `?` and `break` can leave.
@@ -90,7 +95,9 @@ enum Want {
 impl Program {
     /// The body is of use only if no diagnostic is an error.
     pub(crate) fn check_function(&mut self, id: FunctionId) -> (Body, Vec<Diagnostic>) {
+        let earlier_mentions = self.index.mentions.len();
         let mut check = |boxes_timeouts| {
+            self.index.mentions.truncate(earlier_mentions);
             let function = &self.defs.functions[id];
             let (module, generics) = (function.module, function.generics.clone());
             let mut checker = Checker { boxes_timeouts, ..Checker::new(self, module, generics) };
@@ -110,6 +117,7 @@ impl<'a> Checker<'a> {
     fn new(program: &'a mut Program, module: ModuleId, generics: Vec<Generic>) -> Self {
         Checker {
             type_params: program.type_params(generics.iter().map(|generic| generic.name.clone())),
+            earlier_mentions: program.index.mentions.len(),
             program,
             module,
             generics,
@@ -131,6 +139,7 @@ impl<'a> Checker<'a> {
         let syntax = self.program.names.syntax[&id].clone();
         let function = &self.program.defs.functions[id];
         let (declared, result, span) = (function.params.clone(), function.result, function.span);
+        self.program.index.enter(function.owner, &syntax.generics);
         self.frames.push(Frame::new(result, true));
         let receiver = syntax.receiver.map(|it| (it.span, it.is_var, None));
         let written = syntax.params.iter().map(|it| (it.name.span, false, it.default.as_ref()));
@@ -152,7 +161,7 @@ impl<'a> Checker<'a> {
         let parsed = skipped.and_then(|body| {
             parse_body(body.span, &self.program.sources[span.source].text, &mut self.diagnostics)
         });
-        let block = match parsed.as_ref().or(syntax.body.as_ref()) {
+        let block = match parsed.as_ref().or(syntax.body.as_deref()) {
             Some(body) => self.checked_block(body, result),
             None => crate::hir::Block { statements: Vec::new(), has_tail: false, span },
         };

@@ -5,6 +5,7 @@ use crate::Name;
 use crate::defs::{FunctionId, ModuleId, Origin, TypeDefId, TypeShape};
 use crate::diagnostic::Diagnostic;
 use crate::hir::{Expr, ExprKind, UNKNOWN_HOST};
+use crate::index::CURSOR;
 use crate::resolve::{Item, MAX_SUGGESTIONS, Qualifier};
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
@@ -42,6 +43,7 @@ pub(super) fn is_capitalised(name: &str) -> bool {
 impl Checker<'_> {
     pub(super) fn path_value(&mut self, path: &ast::Expr, want: Want) -> Expr {
         let meaning = self.meaning(path, Position::Value);
+        self.offer_wanted_cases(path, want);
         self.value_of(meaning, want, path.span)
     }
 
@@ -53,16 +55,28 @@ impl Checker<'_> {
         }
         match &path.kind {
             ast::ExprKind::Name(name) => self.name(name, position, path.span),
-            ast::ExprKind::Member(owner, name) => match self.meaning(owner, Position::BeforeDot) {
-                Meaning::Module(module) => self.module_member(module, name),
-                Meaning::Type(id) => self.type_member(id, name, position, path.span),
-                Meaning::TypeParameter(ty) => match self.method(ty, &name.name) {
-                    Some(function) => Meaning::Associated(ty, function),
-                    None => self.no_associated_function(ty, name),
-                },
-                host @ Meaning::UnknownHost(_) => host,
-                other => Meaning::Member(self.value_of(other, Want::Value, owner.span), name),
-            },
+            ast::ExprKind::Member(owner, name) => {
+                let before = match self.meaning(owner, Position::BeforeDot) {
+                    it @ (Meaning::Module(_)
+                    | Meaning::Type(_)
+                    | Meaning::TypeParameter(_)
+                    | Meaning::UnknownHost(_)) => it,
+                    other => Meaning::Value(self.value_of(other, Want::Value, owner.span)),
+                };
+                self.offer_members(name, &before);
+                let meaning = match before {
+                    Meaning::Module(module) => self.module_member(module, name),
+                    Meaning::Type(id) => self.type_member(id, name, position, path.span),
+                    Meaning::TypeParameter(ty) => match self.method(ty, &name.name) {
+                        Some(function) => Meaning::Associated(ty, function),
+                        None => self.no_associated_function(ty, name),
+                    },
+                    Meaning::Value(value) => Meaning::Member(value, name),
+                    host => host,
+                };
+                self.mention_meaning(&name.name, name.span, &meaning);
+                meaning
+            }
             _ => Meaning::Value(self.infer(path)),
         }
     }
@@ -87,13 +101,21 @@ impl Checker<'_> {
     }
 
     fn name(&mut self, name: &Name, position: Position, span: Span) -> Meaning<'static> {
-        if let Some(local) = self.find_local(name, span) {
-            let value = self.read(local, span);
-            return match self.locals.variadics.get(&local) {
-                Some(&function) => Meaning::Function(function),
-                None => Meaning::Value(value),
-            };
+        self.offer_names(name);
+        let Some(local) = self.find_local(name, span) else {
+            let meaning = self.global_name(name, position, span);
+            self.mention_meaning(name, span, &meaning);
+            return meaning;
+        };
+        self.mention_local(local, span);
+        let value = self.read(local, span);
+        match self.locals.variadics.get(&local) {
+            Some(&function) => Meaning::Function(function),
+            None => Meaning::Value(value),
         }
+    }
+
+    fn global_name(&mut self, name: &Name, position: Position, span: Span) -> Meaning<'static> {
         let (program, module) = (&*self.program, self.module);
         let scope = &program.names.scopes[module];
         let qualifier = || match scope.qualifiers.get(name)? {
@@ -141,7 +163,7 @@ impl Checker<'_> {
         let is_import = scope.qualifiers.contains_key(name) || scope.operations.contains_key(name);
         (is_import || self.program.own_item(prompt, name).is_some()).then(|| {
             let module = std::mem::replace(&mut self.module, prompt);
-            let meaning = self.name(name, position, span);
+            let meaning = self.global_name(name, position, span);
             self.module = module;
             meaning
         })
@@ -153,34 +175,35 @@ impl Checker<'_> {
             false => "cove::type::unknown_name",
         };
         let error = Diagnostic::error(code, span, format!("there is no `{name}` here"));
-        if self.diagnostics.len() > MAX_SUGGESTIONS {
+        if self.diagnostics.len() > MAX_SUGGESTIONS || &**name == CURSOR {
             return self.fail(error);
         }
         let (program, module) = (&*self.program, self.module);
         let library = program.library.modules();
         let importable = library.iter().find(|it| it.strip_prefix("std.").unwrap_or(it) == &**name);
-        let help = match (&**name, program.find_item(module, name), importable) {
-            (_, Some(_), _) => format!("`{name}` can be written only as a type"),
+        let error = match (&**name, program.find_item(module, name), importable) {
+            (_, Some(_), _) => error.help(format!("`{name}` can be written only as a type")),
             ("Some" | "Ok" | "Err" | "assert" | "assertEqual", ..) => {
-                format!("`{name}` can only be called")
+                error.help(format!("`{name}` can only be called"))
             }
             ("print" | "println" | "eprint" | "eprintln", ..) => {
-                format!("add `use console.{name}`")
+                error.importing(&format!("console.{name}"))
             }
-            (.., Some(path)) => format!("add `use {path}`"),
+            (.., Some(path)) => error.importing(path),
             _ => match self.enums_with_case(name).first() {
-                Some(&id) => format!("write `{}.{name}`", program.defs.types[id].name),
+                Some(&id) => {
+                    let case = format!("{}.{name}", program.defs.types[id].name);
+                    error.help(format!("write `{case}`")).replacing(name, &case)
+                }
                 None => {
                     let scope = &program.names.scopes[module];
                     let items = program.visible_items(module).map(|(name, _)| name);
                     let imports = scope.qualifiers.keys().chain(scope.operations.keys());
-                    let error =
-                        error.suggest(name, self.locals.names().chain(items).chain(imports));
-                    return self.fail(error);
+                    error.suggest(name, self.locals.names().chain(items).chain(imports))
                 }
             },
         };
-        self.fail(error.help(help))
+        self.fail(error)
     }
 
     fn module_member(&mut self, module: ModuleId, name: &Ident) -> Meaning<'static> {

@@ -64,6 +64,7 @@ impl Checker<'_> {
     /// Clears `is_sound` if the pattern is in error, or looks for a case in an `Any`.
     fn pattern(&mut self, pattern: &ast::Pattern, ty: Type, is_sound: &mut bool) -> Pattern {
         let span = pattern.span;
+        self.offer_cases(pattern, ty);
         match &pattern.kind {
             PatternKind::Wildcard => Pattern::Wildcard,
             PatternKind::Bind(name) => Pattern::Bind(self.bind(name, ty, span, LocalKind::Let)),
@@ -125,7 +126,9 @@ impl Checker<'_> {
             && let TypeShape::Enum(_) = def.shape
             && leading.last().is_none_or(|owner| owner.name == def.name)
         {
-            match def.shape.case(&last.name) {
+            let case = def.shape.case(&last.name);
+            self.mention_case(path, id, case);
+            match case {
                 Some(case) if self.require_payload(id, case, given, span) => {
                     return Ok((case, self.payload(id, case, &args)));
                 }

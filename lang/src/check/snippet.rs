@@ -69,9 +69,8 @@ impl Program {
         snippet: &Snippet,
         block: &ast::Block,
     ) -> Result<CheckedSnippet, Vec<Diagnostic>> {
-        let module = self.unprivileged(snippet.module);
-        let mut checker = Checker::new(self, module, Vec::new());
-        (checker.snippet, checker.type_params) = (Some(snippet), snippet.type_args.to_vec());
+        let mut checker = self.snippet_checker(snippet);
+        let module = checker.module;
         let (mut body, value, result) = checker.snippet_body(snippet, block);
         if has_errors(&checker.diagnostics) {
             return Err(checker.diagnostics.into_iter().filter(Diagnostic::is_error).collect());
@@ -100,6 +99,19 @@ impl Program {
         body.defaults.resize_with(body.params.len(), || None);
         self.add_body(function, body);
         Ok(CheckedSnippet { function, variables, bindings, value, result })
+    }
+
+    /// Checks a snippet, which may have syntax errors, only for what that adds to the index.
+    pub(crate) fn index_snippet(&mut self, snippet: &Snippet) {
+        let text = &self.sources[snippet.source].text;
+        let block = parse_statements(snippet.source, text, &mut Vec::new());
+        self.snippet_checker(snippet).snippet_body(snippet, &block);
+    }
+
+    fn snippet_checker<'a>(&'a mut self, snippet: &'a Snippet) -> Checker<'a> {
+        let module = self.unprivileged(snippet.module);
+        let (snippet, type_params) = (Some(snippet), snippet.type_args.to_vec());
+        Checker { snippet, type_params, ..Checker::new(self, module, Vec::new()) }
     }
 }
 

@@ -19,7 +19,7 @@ type Path = Vec<u32>;
 
 /// What one function's callers need to know of it.
 #[derive(Default)]
-struct Summaries {
+pub(crate) struct Summaries {
     /// The fields of its receiver that each method freezes.
     consumed: HashMap<FunctionId, Vec<Path>>,
     /// The functions that may return what they were given.
@@ -64,24 +64,55 @@ struct Walk<'a> {
 
 impl Program {
     pub(crate) fn check_uniqueness(&self, bodies: &[(FunctionId, Body)]) -> Vec<Diagnostic> {
-        let (none, mut summaries) = (Summaries::default(), Summaries::default());
-        for (id, body) in bodies {
-            if let Some(receiver) = self.plain_var_self(*id, body) {
-                let history =
-                    Walk::over(self, &none, body).locals.remove(&receiver).unwrap_or_default();
-                summaries
-                    .consumed
-                    .insert(*id, history.freezes.into_iter().map(|it| it.path).collect());
-            }
-            let tail = body.block.values().last().filter(|_| body.block.has_tail);
-            if tail.and_then(place).is_some_and(|(root, _)| body.params.contains(&root)) {
-                summaries.passing_on.insert(*id);
-            }
+        let mut summaries = Summaries::default();
+        bodies.iter().for_each(|(id, body)| self.summarise(&mut summaries, *id, body));
+        bodies.iter().flat_map(|(id, body)| self.check_freezes(&summaries, *id, body)).collect()
+    }
+
+    /// Notes what the callers of a function need to know, in place of any earlier note.
+    pub(crate) fn summarise(&self, summaries: &mut Summaries, id: FunctionId, body: &Body) {
+        if let Some(receiver) = self.plain_var_self(id, body) {
+            let none = Summaries::default();
+            let history =
+                Walk::over(self, &none, body).locals.remove(&receiver).unwrap_or_default();
+            summaries.consumed.insert(id, history.freezes.into_iter().map(|it| it.path).collect());
         }
-        let check = |(id, body): &(FunctionId, Body)| {
-            Walk::over(self, &summaries, body).verdict(self.plain_var_self(*id, body))
+        let tail = body.block.values().last().filter(|_| body.block.has_tail);
+        match tail.and_then(place).is_some_and(|(root, _)| body.params.contains(&root)) {
+            true => summaries.passing_on.insert(id),
+            false => summaries.passing_on.remove(&id),
         };
-        bodies.iter().flat_map(check).collect()
+    }
+
+    pub(crate) fn check_freezes(
+        &self,
+        summaries: &Summaries,
+        id: FunctionId,
+        body: &Body,
+    ) -> Vec<Diagnostic> {
+        Walk::over(self, summaries, body).verdict(self.plain_var_self(id, body))
+    }
+
+    /// Whether the rule could apply to a body, whatever the functions that it calls may do.
+    pub(crate) fn may_freeze(&self, body: &Body) -> bool {
+        let mut found = false;
+        body.each_expr(|expr| {
+            if let ExprKind::Call(Callee::Function(id, _), _) = expr.kind {
+                let is_own = !self.is_library(self.defs.functions[id].module);
+                found |= self.freezes_receiver(id) || is_own && self.mutates_receiver(id);
+            }
+        });
+        found
+    }
+
+    /// Whether this is one of the library's methods that use their receiver up.
+    fn freezes_receiver(&self, id: FunctionId) -> bool {
+        let function = &self.defs.functions[id];
+        match &*function.name {
+            "freeze" => self.is_library(function.module),
+            "finish" => &*self.defs.modules[function.module].name == "std.stringbuilder",
+            _ => false,
+        }
     }
 
     /// The `var self` of a method that belongs to no trait. Its callers answer for what it freezes.
@@ -207,12 +238,9 @@ impl<'a> Walk<'a> {
             }
         }
         let whole = [Path::new()];
-        let consumed = match &*function.name {
-            "freeze" if is_library => &whole[..],
-            "finish" if &*program.defs.modules[function.module].name == "std.stringbuilder" => {
-                &whole
-            }
-            _ => self.summaries.consumed.get(&id).map_or(&[][..], Vec::as_slice),
+        let consumed = match program.freezes_receiver(id) {
+            true => &whole[..],
+            false => self.summaries.consumed.get(&id).map_or(&[][..], Vec::as_slice),
         };
         let Some(Argument::Value(receiver) | Argument::Var(receiver)) = arguments.first() else {
             return;

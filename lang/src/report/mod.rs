@@ -70,7 +70,7 @@ impl Renderer<'_> {
     }
 
     pub fn diagnostic(&self, diagnostic: &Diagnostic) -> String {
-        let Diagnostic { severity, code, message, span, label, secondary, help } = diagnostic;
+        let Diagnostic { severity, code, message, span, label, secondary, help, .. } = diagnostic;
         let text = label.as_deref().unwrap_or("here").into();
         let mut groups = vec![vec![Mark { span: *span, text, colour: style(*severity).1 }]];
         for (span, text) in secondary {

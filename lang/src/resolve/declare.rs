@@ -5,6 +5,7 @@ use super::{Item, Mode, PRELUDE, Resolver, Unit, duplicate};
 use crate::Program;
 use crate::defs::{FunctionId, ModuleId, Trait, TraitId, TypeDef, TypeDefId, TypeShape};
 use crate::diagnostic::Diagnostic;
+use crate::index::Symbol;
 use crate::source::{SourceId, Span};
 use crate::syntax::ast::{self, ItemKind};
 use crate::types::{Builtin, Type, TypeKind};
@@ -105,6 +106,9 @@ impl Resolver<'_> {
                 Item::Type(id)
             }
         };
+        if declared != Item::Unsigned {
+            self.program.index.mention(name.span, Symbol::Item(declared));
+        }
         let declared = Declared { item: declared, exported, span, name_span: name.span };
         self.put(move |p| &mut p.names.scopes[module].declared, name.name, Some(declared));
     }

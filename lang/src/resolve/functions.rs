@@ -5,6 +5,7 @@ use super::{Item, Resolver};
 use crate::Name;
 use crate::defs::{Function, FunctionId, Generic, ModuleId, Owner, Param, TraitId};
 use crate::diagnostic::Diagnostic;
+use crate::index::Symbol;
 use crate::syntax::ast::{self, ItemKind};
 use crate::types::{Builtin, Type, TypeKind};
 use std::rc::Rc;
@@ -48,6 +49,8 @@ impl Resolver<'_> {
         let ItemKind::Function(syntax) = item.kind else {
             unreachable!("only functions are signed")
         };
+        self.program.index.declare_generics(&syntax.generics);
+        self.program.index.enter(owner, &syntax.generics);
         let generics = self.generics(module, owner, &syntax);
         let mut scope = self.program.type_params(generics.iter().map(|it| it.name.clone()));
         let mut params = Vec::from_iter(syntax.receiver.map(|it| self.receiver(owner, it, &scope)));
@@ -86,6 +89,7 @@ impl Resolver<'_> {
                 functions.push(function)
             }
         };
+        self.program.index.mention(syntax.name.span, Symbol::Item(Item::Function(id)));
         if let Some(before) = self.program.names.syntax.insert(id, Rc::new(syntax)) {
             self.on_failure(move |program| _ = program.names.syntax.insert(id, before));
         }

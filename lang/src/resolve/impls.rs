@@ -14,6 +14,7 @@ impl Resolver<'_> {
             Ok(head) => head,
             Err(error) => return self.report(*error),
         };
+        self.mention_impl(&syntax, ty, conformance);
         let mut supplied = Vec::new();
         for mut item in syntax.items {
             let Some(name) = function_name(&item).cloned() else {
@@ -144,7 +145,10 @@ impl Resolver<'_> {
             let declared = &self.program.defs.functions[method];
             let method_name = declared.name.clone();
             match own {
-                Some(own) => self.compare_signatures(id, method, own),
+                Some(own) => {
+                    self.compare_signatures(id, method, own);
+                    self.pair_names(method, own);
+                }
                 None if !declared.has_body => missing.push(format!("`{method_name}`")),
                 None if self.claim_member(ty, &method_name, head) => {
                     self.put(move |p| &mut p.defs.types[ty].functions, method_name, Some(method));

@@ -10,6 +10,7 @@ mod declare;
 mod functions;
 mod impls;
 mod imports;
+mod mentions;
 mod scope;
 mod shapes;
 mod types;
@@ -144,6 +145,7 @@ impl Program {
         if let Mode::Reload(_) = mode {
             work.types.iter().for_each(|(id, _)| resolver.drop_stale_members(*id));
         }
+        resolver.mention_uses(&work.uses);
         resolver.out
     }
 

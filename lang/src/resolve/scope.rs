@@ -61,7 +61,7 @@ pub struct Declared {
     pub name_span: Span,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Item {
     Function(FunctionId),
     Type(TypeDefId),
@@ -101,6 +101,10 @@ impl Item {
 impl Program {
     pub(crate) fn module_origin(&self, module: ModuleId) -> Origin {
         self.defs.modules[module].origin
+    }
+
+    pub(crate) fn package_of(&self, module: ModuleId) -> Option<PackageId> {
+        if let Origin::User(package) = self.module_origin(module) { Some(package) } else { None }
     }
 
     pub(crate) fn is_library(&self, module: ModuleId) -> bool {

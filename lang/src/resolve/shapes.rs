@@ -25,6 +25,7 @@ impl Resolver<'_> {
     }
 
     fn shape(&mut self, id: TypeDefId, syntax: &ItemKind) -> TypeShape {
+        self.program.index.declare_type(id, syntax);
         let def = &self.program.defs.types[id];
         let module = def.module;
         let params = self.program.type_params(def.generics.clone());

@@ -5,8 +5,9 @@
 use super::imports::dotted;
 use super::scope::{AliasId, Expansion};
 use super::{Item, MAX_SUGGESTIONS, Qualifier};
-use crate::defs::{ModuleId, Origin, TraitId};
+use crate::defs::{ModuleId, Origin, Owner, TraitId};
 use crate::diagnostic::Diagnostic;
+use crate::index::Symbol;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::types::{Builtin, Type, TypeKind};
@@ -40,6 +41,7 @@ impl<'a> TypeReader<'a> {
         }
         self.depth += 1;
         let read = match &ty.kind {
+            ast::TypeKind::Error => Type::NEVER,
             ast::TypeKind::Unit => Type::UNIT,
             ast::TypeKind::Dyn(name) => match self.bound(name) {
                 Some(id) => self.program.types.intern(TypeKind::Dyn(id)),
@@ -85,9 +87,18 @@ impl<'a> TypeReader<'a> {
 
     pub fn bound(&mut self, name: &Ident) -> Option<TraitId> {
         let found = self.program.find_trait(self.module, &name.name);
-        if found.is_none() {
-            let error = self.program.unknown_trait("cove::type::unknown_trait", self.module, name);
-            self.fail(error);
+        if name.is_cursor() {
+            self.program.index.offers = Some(self.program.types_on_offer(self.module, None));
+        }
+        match found {
+            Some(id) => self.program.index.mention(name.span, Symbol::Item(Item::Trait(id))),
+            None => {
+                _ = self.fail(self.program.unknown_trait(
+                    "cove::type::unknown_trait",
+                    self.module,
+                    name,
+                ))
+            }
         }
         found
     }
@@ -108,12 +119,23 @@ impl<'a> TypeReader<'a> {
             Err(Box::new(Diagnostic::error("cove::type::type_arguments", span, message)))
         };
         let param = self.params.iter().rev().find(|(name, _)| *name == last.name);
+        self.program.mention_qualifier(self.module, leading);
+        if last.is_cursor() {
+            let qualifier = leading.first().map(|it| &*it.name);
+            self.program.index.offers = Some(self.program.types_on_offer(self.module, qualifier));
+        }
         let item = match (leading, param) {
-            ([], Some(&(_, ty))) => return expect_arity(0).map(|()| ty),
+            ([], Some(&(_, ty))) => {
+                self.program.index.mention_generic(&last.name, last.span);
+                return expect_arity(0).map(|()| ty);
+            }
             ([], None) if &*last.name == "Any" && self.program.is_library(self.module) => None,
             ([], None) => Some(self.unqualified(last)?),
             _ => self.qualified(leading, last, span)?,
         };
+        if let Some(item) = item {
+            self.program.index.mention(last.span, Symbol::Item(item));
+        }
         match item {
             Some(Item::Type(id)) => {
                 expect_arity(self.program.defs.types[id].generics.len())?;
@@ -196,8 +218,11 @@ impl<'a> TypeReader<'a> {
         }
         let params =
             self.program.type_params(syntax.generics.iter().map(|it| it.name.name.clone()));
+        self.program.index.declare_generics(&syntax.generics);
+        let outer = self.program.index.enter(Owner::Module, &syntax.generics);
         let reader = TypeReader::new(self.program, module, &params, self.diagnostics);
         let ty = TypeReader { depth: self.depth, ..reader }.read(&syntax.ty);
+        self.program.index.generics = outer;
         self.program.names.aliases[id].expansion = Expansion::Done(ty);
         ty
     }

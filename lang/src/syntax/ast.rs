@@ -1,13 +1,15 @@
 //! Source as it was written, before any name is resolved.
 //!
 //! Invariants:
-//! - A tree that came with an error is incomplete, and no later stage looks at it.
+//! - A tree that came with an error holds what could be read, with `Error` nodes for the rest. It
+//!   may be resolved and checked, for an editor, but is never lowered.
 //! - Literals are decoded: escapes, margins and the line joining of `html` blocks are done with.
 //! - Parentheses leave no node, but the span of an expression includes its own.
 
 use crate::Name;
 pub use crate::hir::{BinaryOp, UnaryOp};
 use crate::source::Span;
+use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 pub struct Ident {
@@ -52,6 +54,8 @@ pub struct Item {
     pub kind: ItemKind,
     /// From the first modifier to the end, without the doc comment.
     pub span: Span,
+    /// A syntax error ended it early, so it may lack parameters, fields or cases.
+    pub is_cut_short: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -73,8 +77,10 @@ pub struct Function {
     /// Those after the receiver.
     pub params: Vec<Param>,
     pub result: Option<Type>,
-    /// Missing only in a trait and in library source.
-    pub body: Option<Block>,
+    /// Missing only in a trait, in library source, and after an error.
+    pub body: Option<Rc<Block>>,
+    /// The parser skipped some of its text.
+    pub has_gaps: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -140,6 +146,8 @@ pub struct Trait {
 pub struct Impl {
     pub trait_name: Option<Ident>,
     pub type_name: Ident,
+    /// Only for the reader: the parameters in scope are those of the type's declaration.
+    pub generics: Vec<Generic>,
     /// Of any kind: the resolver refuses those that are not functions.
     pub items: Vec<Item>,
 }
@@ -159,6 +167,8 @@ pub struct Type {
 
 #[derive(Clone, Debug)]
 pub enum TypeKind {
+    /// Where a type could not be read.
+    Error,
     /// `()`.
     Unit,
     Dyn(Ident),
@@ -205,6 +215,8 @@ pub struct Expr {
 
 #[derive(Clone, Debug)]
 pub enum ExprKind {
+    /// Where an operand could not be read.
+    Error,
     Unit,
     Bool(bool),
     /// A code point is one too.

@@ -38,7 +38,7 @@ impl Parser<'_> {
             self.advance();
             let name = self.binding()?;
             let ty = self.after(Kind::Colon, Self::ty)?.map(Box::new);
-            self.expect(Kind::Assign)?;
+            _ = self.expect(Kind::Assign);
             StatementKind::Let { is_var, name, ty, value: self.expr()? }
         } else if self.at_item() {
             let ItemKind::Function(function) = self.item(Within::Block)?.kind else {
@@ -135,7 +135,7 @@ impl Parser<'_> {
                 let help = "an arm has no guard: put the `if` after the `=>`";
                 return p.fail(p.unexpected("`=>`").help(help));
             }
-            p.expect(Kind::FatArrow)?;
+            _ = p.expect(Kind::FatArrow);
             Ok(Arm { pattern, body: p.expr()? })
         })?;
         Ok(ExprKind::Match(subject, arms))
@@ -149,7 +149,7 @@ impl Parser<'_> {
                 PatternKind::Wildcard
             }
             Kind::Number | Kind::CodePoint | Kind::OpenQuote(_) | Kind::True | Kind::False => {
-                PatternKind::Equals(self.primary()?)
+                PatternKind::Equals(self.primary())
             }
             Kind::Minus => PatternKind::Equals(self.subtree(Self::unary)?),
             Kind::Ident => {

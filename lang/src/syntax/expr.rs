@@ -1,9 +1,10 @@
 //! The grammar of operators, calls and operands.
 
 use super::ast::*;
-use super::parser::{Mode, Parsed, Parser};
+use super::parser::{Failed, Mode, Parsed, Parser};
 use super::token::{BRACKETS, Kind, PARENS};
 use crate::diagnostic::Diagnostic;
+use crate::source::Span;
 
 #[derive(Clone, Copy)]
 enum Infix {
@@ -143,14 +144,17 @@ impl Parser<'_> {
     }
 
     fn postfix(&mut self) -> Parsed<Expr> {
-        let (mut expr, mut links) = (self.primary()?, 0);
+        let (mut expr, mut links) = (self.primary(), 0);
         loop {
             let start = expr.span;
             // A method call is one link, which its `.` has counted.
             let is_member = matches!(expr.kind, ExprKind::Member(..));
             let is_named = is_member || matches!(expr.kind, ExprKind::Name(_));
             let kind = match self.kind() {
-                Kind::Dot => ExprKind::Member(Box::new(expr), self.member()?),
+                Kind::Dot => match self.member() {
+                    Ok(name) => ExprKind::Member(Box::new(expr), name),
+                    Err(Failed) => return Ok(expr),
+                },
                 Kind::Question => {
                     self.advance();
                     ExprKind::Try(Box::new(expr))
@@ -249,9 +253,14 @@ impl Parser<'_> {
         })
     }
 
-    pub fn primary(&mut self) -> Parsed<Expr> {
+    pub fn primary(&mut self) -> Expr {
         let start = self.span();
-        let kind = match self.kind() {
+        let kind = self.operand(start).unwrap_or(ExprKind::Error);
+        Expr { kind, span: self.since(start) }
+    }
+
+    fn operand(&mut self, start: Span) -> Parsed<ExprKind> {
+        Ok(match self.kind() {
             Kind::Ident | Kind::SelfValue => {
                 let may_tag = self.at(Kind::Ident);
                 let name = self.word();
@@ -286,8 +295,7 @@ impl Parser<'_> {
             }
             Kind::Async | Kind::Fn => self.lambda()?,
             _ => return self.expected("an expression"),
-        };
-        Ok(Expr { kind, span: self.since(start) })
+        })
     }
 
     fn parenthesised(&mut self) -> Parsed<ExprKind> {
@@ -298,12 +306,11 @@ impl Parser<'_> {
         self.deeper(Mode::GROUP, |p| {
             let inner = p.expr()?;
             if p.at(Kind::Comma) {
-                p.fail(p.unexpected("`)`").help("Cove has no tuples: declare a struct"))
-            } else if p.eat(Kind::CloseParen) {
-                Ok(inner.kind)
-            } else {
-                p.unclosed(opener, "`)`")
+                p.halt(p.unexpected("`)`").help("Cove has no tuples: declare a struct"));
+            } else if !p.eat(Kind::CloseParen) {
+                p.halt(p.unclosed(opener, "`)`"));
             }
+            Ok(inner.kind)
         })
     }
 }

@@ -6,6 +6,7 @@ use super::parser::{Mode, Parsed, Parser, UNEXPECTED};
 use super::token::{BRACES, Kind, PARENS};
 use crate::diagnostic::Diagnostic;
 use crate::source::Span;
+use std::rc::Rc;
 
 /// What an item is directly inside.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,7 +78,7 @@ impl Parser<'_> {
             }
             _ => return self.expected("a declaration"),
         };
-        Ok(Item { header, kind, span: self.since(start) })
+        Ok(Item { header, kind, span: self.since(start), is_cut_short: self.is_stuck() })
     }
 
     fn header(&mut self, within: Within) -> Header {
@@ -121,7 +122,7 @@ impl Parser<'_> {
     }
 
     fn function(&mut self, within: Within) -> Parsed<Function> {
-        let is_async = self.eat(Kind::Async);
+        let (gaps, is_async) = (self.gaps, self.eat(Kind::Async));
         self.expect(Kind::Fn)?;
         let in_library = self.dialect == Dialect::Library && within != Within::Block;
         let name =
@@ -132,9 +133,12 @@ impl Parser<'_> {
         let generics = self.generics()?;
         let (receiver, params) = self.params(matches!(within, Within::Impl | Within::Trait))?;
         let result = self.after(Kind::Arrow, Self::ty)?;
-        let has_body = self.at(Kind::OpenBrace) || !(in_library || within == Within::Trait);
-        let body = if has_body { Some(self.block()?) } else { None };
-        Ok(Function { name, is_async, generics, receiver, params, result, body })
+        let body = self.at(Kind::OpenBrace).then(|| self.block()).transpose()?.map(Rc::new);
+        if body.is_none() && !in_library && within != Within::Trait {
+            _ = self.expect(Kind::OpenBrace);
+        }
+        let has_gaps = self.gaps > gaps || self.is_stuck();
+        Ok(Function { name, is_async, generics, receiver, params, result, body, has_gaps })
     }
 
     pub fn params(&mut self, is_method: bool) -> Parsed<(Option<Receiver>, Vec<Param>)> {
@@ -202,9 +206,8 @@ impl Parser<'_> {
             Some(second) => (Some(first), second),
             None => (None, first),
         };
-        // The parameters in scope are those of the type's declaration, whatever is written here.
-        self.generics()?;
-        Ok(Impl { trait_name, type_name, items: self.items(Within::Impl)? })
+        let generics = self.generics()?;
+        Ok(Impl { trait_name, type_name, generics, items: self.items(Within::Impl)? })
     }
 
     fn items(&mut self, within: Within) -> Parsed<Vec<Item>> {
@@ -219,7 +222,7 @@ impl Parser<'_> {
     ) -> Parsed<Vec<T>> {
         self.bracketed(brackets, Mode::BLOCK, |p, opener| {
             if p.at_missing_brace() {
-                return p.unclosed(opener, close.describe());
+                return p.fail(p.unclosed(opener, close.describe()));
             }
             member(p).inspect(|_| _ = p.eat(Kind::Comma))
         })
@@ -231,13 +234,14 @@ impl Parser<'_> {
         starts_member: fn(Kind) -> bool,
         mut member: impl FnMut(&mut Self) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
-        let opener = self.expect(Kind::OpenBrace)?;
+        let Ok(opener) = self.expect(Kind::OpenBrace) else { return Ok(Vec::new()) };
         self.deeper(Mode::BLOCK, |p| {
             let mut members = Vec::new();
             while !p.eat(Kind::CloseBrace) {
                 if p.at_missing_brace() {
                     // Going on as if it were there keeps the declarations that follow in sight.
-                    _ = p.unclosed::<()>(opener, "`}`");
+                    p.report(p.unclosed(opener, "`}`"));
+                    p.gaps += 1;
                     break;
                 }
                 members.extend(p.recovering(starts_member, &mut member));

@@ -5,6 +5,7 @@
 
 pub mod ast;
 mod control;
+mod cursor;
 mod expr;
 mod highlight;
 mod items;
@@ -15,6 +16,7 @@ mod string;
 mod token;
 mod types;
 
+pub(crate) use cursor::{OpenCall, is_name, names_in, open_call};
 pub use highlight::{Class, classify};
 pub use literal::DURATION_UNITS;
 pub use token::RESERVED_WORDS;
@@ -65,6 +67,25 @@ pub(crate) fn parse_body(
     let block = parser.block().ok();
     diagnostics.extend(parser.into_errors());
     block
+}
+
+/// A text that starts with `{`, read as one block.
+pub(crate) struct LoneBlock {
+    pub block: ast::Block,
+    pub errors: Vec<Diagnostic>,
+    /// Nothing is left after the block.
+    pub is_all: bool,
+    /// The text's last character is a token, and not part of a string or a comment.
+    pub is_sealed: bool,
+}
+
+pub(crate) fn parse_lone_block(source: SourceId, text: &str) -> LoneBlock {
+    let mut parser = Parser::new(source, text, Dialect::User);
+    let empty = ast::Block { statements: Vec::new(), span: parser.span() };
+    let block = parser.block().unwrap_or(empty);
+    let (is_all, last) = (parser.at(token::Kind::End), parser.previous());
+    let is_sealed = last.kind == token::Kind::CloseBrace && last.end as usize == text.len();
+    LoneBlock { block, errors: parser.into_errors(), is_all, is_sealed }
 }
 
 /// Parses an expression, or several statements, as the inside of a block.

@@ -1,10 +1,11 @@
 //! The parser's state, and the steps that every rule of the grammar is made of.
 //!
-//! A rule that fails reports why and returns [`Failed`]; the nearest list of statements or items
-//! skips to its next member and goes on.
+//! A rule that fails reports why and returns [`Failed`]. The parser is then *stuck*: it sees only
+//! the end of the input and reports nothing, so the rules around that one finish with what they
+//! have. The nearest list of statements or items frees it, skips to its next member and goes on.
 //!
 //! Invariant: every recursion passes through [`Parser::deeper`] and every loop that grows a tree
-//! through [`Parser::link`], so later stages may recurse over any tree that has no errors.
+//! through [`Parser::link`], so later stages may recurse over any tree.
 
 use super::ast::Ident;
 use super::lexer::{Comment, Lexed, lex};
@@ -61,6 +62,9 @@ pub struct Parser<'a> {
     height: usize,
     lexer_errors: Vec<Diagnostic>,
     errors: Vec<Diagnostic>,
+    is_stuck: bool,
+    /// How many statements and items have been left unfinished.
+    pub gaps: usize,
     /// The rest of the input has been skipped.
     gave_up: bool,
     cut_short: bool,
@@ -91,6 +95,8 @@ impl<'a> Parser<'a> {
             height: 0,
             lexer_errors: errors,
             errors: Vec::new(),
+            is_stuck: false,
+            gaps: 0,
             gave_up: false,
             cut_short,
         }
@@ -128,7 +134,12 @@ impl<'a> Parser<'a> {
     // Tokens.
 
     pub fn token(&self) -> Token {
-        self.tokens[self.position]
+        let token = self.tokens[self.position];
+        if self.is_stuck { Token { kind: Kind::End, ..token } } else { token }
+    }
+
+    pub fn is_stuck(&self) -> bool {
+        self.is_stuck
     }
 
     pub fn kind(&self) -> Kind {
@@ -290,9 +301,9 @@ impl<'a> Parser<'a> {
     fn too_deep<T>(&mut self, message: String) -> Parsed<T> {
         let span = self.span_of(self.previous());
         let error = Diagnostic::error("cove::parse::nesting_too_deep", span, message);
-        self.report(error.help("give a part of it a name, with `let` or `fn`"));
+        let failed = self.fail(error.help("give a part of it a name, with `let` or `fn`"));
         self.give_up();
-        Err(Failed)
+        failed
     }
 
     /// Reads `open`, members separated by commas, and `close`.
@@ -303,10 +314,10 @@ impl<'a> Parser<'a> {
     ) -> Parsed<Vec<T>> {
         self.bracketed(brackets, Mode::GROUP, |p, opener| {
             let member = member(p)?;
-            match p.at_closer(close) || p.eat(Kind::Comma) {
-                true => Ok(member),
-                false => p.unclosed(opener, &format!("`,` or {}", close.describe())),
+            if !p.at_closer(close) && !p.eat(Kind::Comma) {
+                p.halt(p.unclosed(opener, &format!("`,` or {}", close.describe())));
             }
+            Ok(member)
         })
     }
 
@@ -317,13 +328,13 @@ impl<'a> Parser<'a> {
         mode: Mode,
         mut member: impl FnMut(&mut Self, Span) -> Parsed<T>,
     ) -> Parsed<Vec<T>> {
-        let opener = self.expect(open)?;
+        let Ok(opener) = self.expect(open) else { return Ok(Vec::new()) };
         self.deeper(mode, |p| {
             let mut members = Vec::new();
-            while !p.at_closer(close) {
-                members.push(member(p, opener)?);
+            while !p.at_closer(close) && !p.is_stuck {
+                members.extend(member(p, opener));
             }
-            if !p.eat(close) {
+            if !p.eat(close) && !p.is_stuck {
                 // Only the `>` of this `>=` is the closer.
                 let token = &mut p.tokens[p.position];
                 (token.kind, token.start) = (Kind::Assign, token.start + 1);
@@ -340,14 +351,13 @@ impl<'a> Parser<'a> {
     /// Reads a rule if that succeeds, and otherwise nothing.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
         let (position, errors) = (self.position, self.errors.len());
-        match rule(self) {
-            Err(Failed) if !self.gave_up => {
-                self.position = position;
-                self.errors.truncate(errors);
-                Ok(None)
-            }
-            parsed => parsed.map(Some),
+        let parsed = rule(self);
+        if !self.is_stuck || self.gave_up {
+            return parsed.map(Some);
         }
+        (self.position, self.is_stuck) = (position, false);
+        self.errors.truncate(errors);
+        Ok(None)
     }
 
     // Errors.
@@ -355,13 +365,19 @@ impl<'a> Parser<'a> {
     pub fn report(&mut self, error: Diagnostic) {
         let repeats =
             self.errors.last().is_some_and(|last| last.span == error.span && last.is_error());
-        if self.errors.len() < MAX_ERRORS && !self.gave_up && !repeats {
+        if self.errors.len() < MAX_ERRORS && !self.gave_up && !self.is_stuck && !repeats {
             self.errors.push(error);
         }
     }
 
-    pub fn fail<T>(&mut self, error: Diagnostic) -> Parsed<T> {
+    /// Gets stuck, for a rule that still has something to give.
+    pub fn halt(&mut self, error: Diagnostic) {
         self.report(error);
+        self.is_stuck = true;
+    }
+
+    pub fn fail<T>(&mut self, error: Diagnostic) -> Parsed<T> {
+        self.halt(error);
         Err(Failed)
     }
 
@@ -369,13 +385,11 @@ impl<'a> Parser<'a> {
         self.fail(self.unexpected(what))
     }
 
-    /// Fails inside the bracket `opener`, and points at that too when it is on another line.
-    pub fn unclosed<T>(&mut self, opener: Span, what: &str) -> Parsed<T> {
+    /// The error inside the bracket `opener`, which points at that too when it is on another line.
+    pub fn unclosed(&self, opener: Span, what: &str) -> Diagnostic {
         let error = self.unexpected(what);
-        if self.slice(opener.to(error.span)).contains('\n') {
-            return self.fail(error.secondary(opener, "opened here"));
-        }
-        self.fail(error)
+        let is_far = self.slice(opener.to(error.span)).contains('\n');
+        if is_far { error.secondary(opener, "opened here") } else { error }
     }
 
     /// The error for finding the next token in place of `what`.
@@ -416,10 +430,12 @@ impl<'a> Parser<'a> {
     ) -> Option<T> {
         let start = self.position;
         let parsed = member(self).ok();
-        if parsed.is_none() && self.errors.len() == MAX_ERRORS {
-            self.give_up();
-        } else if parsed.is_none() {
-            self.position = self.next_member(start, starts_member);
+        if std::mem::take(&mut self.is_stuck) {
+            self.gaps += 1;
+            match self.errors.len() {
+                MAX_ERRORS => self.give_up(),
+                _ => self.position = self.next_member(start, starts_member),
+            }
         }
         parsed
     }

@@ -62,16 +62,16 @@ impl<'a> Parser<'a> {
     pub fn string(&mut self, form: Form, is_html: bool) -> Parsed<Vec<Piece>> {
         let opener = self.advance();
         let mut parts = Vec::new();
-        while !self.at(Kind::CloseQuote) {
-            parts.push(match self.kind() {
-                Kind::Text => Raw::Text(self.advance()),
-                _ => Raw::Hole(self.hole()?),
+        while !self.at(Kind::CloseQuote) && !self.is_stuck() {
+            parts.extend(match self.kind() {
+                Kind::Text => Ok(Raw::Text(self.advance())),
+                _ => self.hole().map(Raw::Hole),
             });
         }
         let closer = self.advance();
         let lines = match form {
-            Form::Block => Some(self.lines(opener, closer, is_html)?),
-            Form::Plain | Form::OneLine => None,
+            Form::Block if !self.is_stuck() => self.lines(opener, closer, is_html).ok(),
+            _ => None,
         };
         let mut pieces = Pieces::default();
         for part in parts {
@@ -94,11 +94,11 @@ impl<'a> Parser<'a> {
         }
         self.deeper(Mode::GROUP, |p| {
             let value = p.expr()?;
-            if p.eat(Kind::CloseHole) {
-                return Ok(value);
-            }
             let help = "a hole holds one expression and no format; write `\\{` for a plain brace";
-            p.fail(p.unexpected("`}`").help(help))
+            if !p.eat(Kind::CloseHole) {
+                p.halt(p.unexpected("`}`").help(help));
+            }
+            Ok(value)
         })
     }
 

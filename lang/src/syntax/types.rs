@@ -27,7 +27,12 @@ pub fn call_angles(tokens: &[Token]) -> Vec<usize> {
 impl Parser<'_> {
     pub fn ty(&mut self) -> Parsed<Type> {
         let start = self.span();
-        let kind = match self.kind() {
+        let kind = self.type_kind().unwrap_or(TypeKind::Error);
+        Ok(Type { kind, span: self.since(start) })
+    }
+
+    fn type_kind(&mut self) -> Parsed<TypeKind> {
+        Ok(match self.kind() {
             Kind::Ident => {
                 let path = self.idents(Kind::Dot)?;
                 let args = if self.at(Kind::Less) { self.list(ANGLES, Self::ty)? } else { vec![] };
@@ -53,8 +58,7 @@ impl Parser<'_> {
                 TypeKind::Function { is_async, params, result: result.map(Box::new) }
             }
             _ => return self.expected("a type"),
-        };
-        Ok(Type { kind, span: self.since(start) })
+        })
     }
 
     /// In a function type, `var`, a name and `...` are only for the reader.

@@ -22,7 +22,8 @@ fn total(sizes: Array<Size>, reader: files.Reader) -> Int {
   match areas.get(0) { Some(area) => area, None => 0 }
 }";
 
-fn evaluate(text: &str, expected: Option<Type>, sees_through: bool) -> String {
+/// Gives `act` a snippet in the frame of `total`.
+fn in_frame(text: &str, act: impl FnOnce(&mut Fixture, Snippet) -> String) -> String {
     let mut fixture = Fixture::valid(PROGRAM);
     let reader = fixture.program.defs.functions[fixture.function("total")].params[1].ty;
     let variables = |name: &str| match name {
@@ -36,14 +37,26 @@ fn evaluate(text: &str, expected: Option<Type>, sees_through: bool) -> String {
         module: fixture.module(),
         type_args: &[("T".into(), Type::STRING)],
         variables: &variables,
-        expected,
-        sees_through,
+        expected: None,
+        sees_through: false,
         keeps_bindings: false,
     };
-    match fixture.program.check_snippet(&snippet) {
-        Ok(checked) => fixture.program.signature(checked.function).replace("fn <expression>", ""),
-        Err(errors) => fixture.show(&errors),
-    }
+    act(&mut fixture, snippet)
+}
+
+fn evaluate(text: &str, expected: Option<Type>, sees_through: bool) -> String {
+    in_frame(text, |fixture, snippet| {
+        match fixture.program.check_snippet(&Snippet { expected, sees_through, ..snippet }) {
+            Ok(checked) => {
+                fixture.program.signature(checked.function).replace("fn <expression>", "")
+            }
+            Err(errors) => fixture.show(&errors),
+        }
+    })
+}
+
+fn complete(text: &str) -> String {
+    in_frame(text, |fixture, snippet| fixture.program.complete_snippet(&snippet).0.join(" "))
 }
 
 fn plain(text: &str) -> String {
@@ -91,14 +104,12 @@ fn arms_and_closures_are_places_to_stop() {
 
 #[test]
 fn completion_lists_what_can_be_written() {
-    let fixture = Fixture::valid(PROGRAM);
-    let (program, module) = (&fixture.program, fixture.module());
-    let names = |all: Vec<cove_lang::Name>| all.join(" ");
-    let size = program.defs.functions[fixture.function("Size.square")].result;
-    assert_eq!(names(program.members(module, size)), "grow h w");
-    assert_eq!(names(program.completions(module, "Size")), "square");
-    assert_eq!(names(program.completions(module, "clock")), "every now sleep timeout");
-    let all = names(program.completions(module, ""));
+    assert_eq!(complete("Size.square(count)."), "grow h w");
+    assert_eq!(complete("[Size(1, 2)].map(fn(it) { it.g"), "grow h w");
+    assert_eq!(complete("break main.cove:3 if Size."), "square");
+    assert_eq!(complete("clock."), "every now sleep timeout");
+    assert!(complete("Size(w: 1, ").contains(" h: "));
+    let all = complete("");
     assert!(
         all.contains("Size") && all.contains("total") && !all.contains("finishedTask"),
         "{all}"

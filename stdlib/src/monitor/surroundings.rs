@@ -160,19 +160,14 @@ pub(super) fn check_at(
 
 /// What can stand in place of the last name in `text`.
 pub(super) fn complete(machine: &Machine, frame: Option<Frame>, text: &str) -> Vec<String> {
-    let is_name = |it: char| it.is_ascii_alphanumeric() || it == '_';
     let locals = [frame, None].map(|frame| bindings::locals(machine, frame, ""));
     let surroundings = Surroundings::at(machine, frame);
     let program = &mut *machine.runtime.program.borrow_mut();
-    let before = text.trim_end_matches(is_name).strip_suffix('.');
-    let path = before.map_or("", |before| {
-        &before[before.trim_end_matches(|it| is_name(it) || it == '.').len()..]
-    });
-    let mut names = program.completions(surroundings.module, path);
-    if before.is_none() {
+    let source = program.sources.push(Source::new(EXPRESSION.into(), None, text));
+    let (mut names, takes_variables) =
+        surroundings.with_snippet(source, |snippet| program.complete_snippet(&snippet));
+    if takes_variables {
         names.extend(locals.into_iter().flatten().map(|local| local.name));
-    } else if let Ok(owner) = surroundings.check(program, path, false) {
-        names = program.members(surroundings.module, owner.value);
     }
     names.iter().map(Name::to_string).collect()
 }

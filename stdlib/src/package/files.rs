@@ -94,7 +94,7 @@ pub fn misnamed(path: &Path) -> Error {
     ))
 }
 
-fn is_hidden(path: &Path) -> bool {
+pub fn is_hidden(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
@@ -103,10 +103,10 @@ pub fn is_skipped(directory: &Path) -> bool {
     is_hidden(directory) || directory.ends_with("target") || directory.join(MANIFEST).is_file()
 }
 
-/// The source files of each directory of a package that has any. `root` is canonical.
+/// The source files of each directory of a package that has any.
 pub fn walk(root: &Path) -> Result<Vec<Vec<PathBuf>>, Error> {
     let mut walk = Walk { found: Vec::new(), inside: Vec::new(), links: 0 };
-    walk.visit(root, root.into())?;
+    walk.visit(root, root.canonicalize().map_err(|error| unreadable(root, error))?)?;
     Ok(walk.found)
 }
 

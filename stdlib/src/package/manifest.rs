@@ -29,6 +29,8 @@ pub struct Run {
     pub name: String,
     pub module: String,
     pub function: String,
+    /// Where the manifest has the entry, with its quotes.
+    pub entry_bytes: Range<usize>,
     pub allow: Vec<String>,
     pub deadline: Option<Duration>,
     pub max_host_calls: Option<u64>,
@@ -132,6 +134,7 @@ impl RunTable {
             name,
             module,
             function,
+            entry_bytes: self.entry.span(),
             allow: self.allow,
             deadline: self.deadline.map(|text| checked(&text, parse_duration)).transpose()?,
             max_host_calls: self.max_host_calls,

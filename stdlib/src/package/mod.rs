@@ -3,6 +3,7 @@
 //! This is the one place where the compiler's input meets the file system. Nothing here depends on
 //! the current directory unless it is given a relative path.
 
+mod draft;
 mod files;
 mod manifest;
 mod target;
@@ -15,6 +16,7 @@ use cove_lang::report::{Renderer, printable};
 use cove_lang::source::{Source, SourceId, Span};
 use cove_lang::{ModuleSources, PackageSources, Program};
 
+pub use draft::{Draft, Unsaved};
 pub use files::{MAX_SOURCE_BYTES, foreign_form, is_source, read_source};
 pub use manifest::{Manifest, NO_FUEL, Run, parse_duration, show_duration};
 pub use target::{DEFAULT_GRANTS, Target};
@@ -115,12 +117,7 @@ impl Package {
 
     fn of_file(program: &mut Program, file: &Path, policies: Policies) -> Result<Package, Error> {
         let directory = file.parent().unwrap_or(file);
-        let holds_file = |root: &&Path| {
-            let mut between = directory.ancestors().take_while(|outer| outer != root);
-            let in_module = directory != *root && !between.any(files::is_skipped);
-            in_module || policies == Policies::Included && directory == root.join(POLICIES)
-        };
-        match find_root(directory).filter(holds_file) {
+        match root_of(file, policies) {
             Some(root) => Package::at(program, root),
             None => {
                 let (root, only_file) = (directory.into(), Some(file.into()));
@@ -151,11 +148,16 @@ impl Package {
                 modules.push(self.read_module(program, &[path])?);
             }
         }
+        Ok(PackageSources { modules, entries: self.entries() })
+    }
+
+    /// Each is `module.function`.
+    pub fn entries(&self) -> Vec<String> {
         let mut entries: Vec<_> = self.manifest.runs.iter().map(Run::entry).collect();
         entries.extend(self.only_file.as_ref().map(|_| "main.main".into()));
         entries.sort();
         entries.dedup();
-        Ok(PackageSources { modules, entries })
+        entries
     }
 
     /// The source files of each module.
@@ -198,6 +200,11 @@ impl Package {
         parts.join(".")
     }
 
+    /// What users see of the path of one of the package's files.
+    pub fn source_name(&self, file: &Path) -> String {
+        name_from(&self.root, file)
+    }
+
     /// The error for a file whose directory cannot be a module.
     fn misplaced(&self, file: &Path, source: SourceId) -> Option<Diagnostic> {
         let directories = parts(&self.root, file.parent()?);
@@ -233,9 +240,23 @@ fn find_root(directory: &Path) -> Option<&Path> {
     directory.ancestors().find(|outer| outer.join(MANIFEST).is_file())
 }
 
+/// The root of the package that a source file is a part of.
+fn root_of(file: &Path, policies: Policies) -> Option<&Path> {
+    let directory = file.parent()?;
+    find_root(directory).filter(|root| {
+        let mut between = directory.ancestors().take_while(|outer| outer != root);
+        let in_module = directory != *root && !between.any(files::is_skipped);
+        in_module || policies == Policies::Included && directory == root.join(POLICIES)
+    })
+}
+
+fn name_from(root: &Path, path: &Path) -> String {
+    path.strip_prefix(root).unwrap_or(path).display().to_string()
+}
+
 /// Reads a file into the sources of `program`, under its path from `root`.
 pub fn add_source(program: &mut Program, root: &Path, path: &Path) -> Result<SourceId, Error> {
-    let name = path.strip_prefix(root).unwrap_or(path).display().to_string();
+    let name = name_from(root, path);
     Ok(program.sources.push(Source::new(name, Some(path.into()), &files::read_source(path)?)))
 }
 
