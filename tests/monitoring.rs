@@ -96,7 +96,7 @@ fn mistakes_are_named_and_nothing_runs() {
     project.write("broken.cove", format!("{IMPORTS}export fn monitor(var t: Target) {{ nope }}"));
     for (line, complaint) in [
         ("profil main.cove", "did you mean `profile`?"),
-        ("x main.cove", "`allocations`, `coverage`, `profile`, `trace`"),
+        ("x main.cove", "`allocations`, `coverage`, `interleaving`, `profile`, `trace`"),
         ("gone.cove main.cove", "cannot read `gone.cove`"),
         ("none.cove main.cove", "needs `export fn monitor(var target: Target)`"),
         ("float.cove main.cove", "an Int, a Bool or a String"),

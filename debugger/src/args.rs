@@ -8,6 +8,8 @@ use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum};
 use cove_lang::report::printable;
 use cove_stdlib::package::{NO_FUEL, parse_duration};
 
+use crate::test::{Schedule, parse_schedule};
+
 /// Commands of the original toolchain that this one leaves out.
 pub const NOT_OFFERED: [&str; 9] =
     ["fmt", "build", "generate", "outline", "api", "reference", "impact", "trace", "replay"];
@@ -92,6 +94,18 @@ pub struct Test {
     /// Run only the tests whose `module.name` contains TEXT
     #[arg(long, value_name = "TEXT")]
     pub filter: Option<String>,
+    /// Run only this test, by `name` or `module.name`; may be repeated
+    #[arg(long, value_name = "NAME")]
+    pub only: Vec<String>,
+    /// Fail a test that takes longer than this, such as 250ms or 2m, and run the rest
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub deadline: Option<Duration>,
+    /// Write the results to a file as JUnit XML, which CI services read
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Write the results to a file as JSON
+    #[arg(long, value_name = "FILE")]
+    pub json: Option<PathBuf>,
     /// Generate the inputs of properties from this seed
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -124,6 +138,10 @@ pub struct Debug {
     /// For a property: the seed of its inputs
     #[arg(long, value_name = "N", requires = "test")]
     pub seed: Option<u64>,
+    /// For a test: the switches of tasks that `cove test` has found it to fail with
+    #[arg(long, value_name = "SWITCHES", requires = "test", conflicts_with = "schedule_seed")]
+    #[arg(value_parser = parse_schedule)]
+    pub schedule: Option<Schedule>,
     #[command(flatten)]
     pub policies: PolicyOptions,
     #[command(flatten)]
@@ -134,7 +152,7 @@ pub struct Debug {
 
 #[derive(Args)]
 pub struct Monitor {
-    /// profile, coverage, allocations, trace, or a .cove file. `--help` after it lists its options
+    /// profile, coverage, allocations, trace, interleaving, or a .cove file. `--help` after it lists its options
     pub monitor: String,
     /// The monitor's own options, the TARGET, and the program's arguments
     #[arg(value_name = "TARGET [ARGS]", required = true)]

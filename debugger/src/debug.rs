@@ -10,12 +10,19 @@ use cove_vm::Runtime;
 use crate::args::{Debug, Launch};
 use crate::prompt::{Dialect, converse};
 use crate::terminal::Status;
-use crate::test::Suite;
+use crate::test::{Schedule, Suite};
 
 pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
     let target = args.target.as_deref().unwrap_or(".");
     let plan = match &args.test {
-        Some(name) => test_plan(runtime, Path::new(target), name, &args.launch, args.seed)?,
+        Some(name) => test_plan(
+            runtime,
+            Path::new(target),
+            name,
+            &args.launch,
+            args.seed,
+            args.schedule.clone(),
+        )?,
         None => args.launch.load(runtime, Path::new("."), target, &args.arguments)?.plan,
     };
     let entry = runtime.program.borrow().function_name(plan.entry);
@@ -30,7 +37,10 @@ pub fn test_plan(
     name: &str,
     launch: &Launch,
     seed: Option<u64>,
+    schedule: Option<Schedule>,
 ) -> Result<Plan, Error> {
-    let plan = Suite::load(runtime, path, &launch.engine, seed)?.plan_to_debug(name)?;
+    let mut suite = Suite::load(runtime, path, &launch.engine, seed)?;
+    suite.deadline = launch.deadline;
+    let plan = suite.plan_to_debug(name, schedule)?;
     Ok(launch.budgeted(Plan { hosts: launch.adjust(plan.hosts.clone()), ..plan }))
 }

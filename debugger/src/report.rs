@@ -1,4 +1,4 @@
-//! Where a monitor's console leads: to a file, or else to standard error.
+//! Where a report leads: to a file, or else to standard error.
 //!
 //! Invariant: a file is replaced only by a report that is whole. Until then the text goes to a
 //! draft beside it, whose name ends in `.partial`.
@@ -35,11 +35,12 @@ struct Draft {
 }
 
 impl Report {
-    pub fn create(name: Option<&Path>) -> Result<Report, Error> {
+    /// `option` is the one that gave the name.
+    pub fn create(option: &str, name: Option<&Path>) -> Result<Report, Error> {
         let Some(name) = name else { return Ok(Report(None)) };
         if is_source(name) || name.ends_with("cove.toml") {
             let name = name.display();
-            return Err(Error::Message(format!("`--output {name}` would replace a source file")));
+            return Err(Error::Message(format!("`{option} {name}` would replace a source file")));
         }
         let (file, draft) = open(name).map_err(|error| unwritable(name, &error))?;
         let sink = Rc::new(RefCell::new(Ok(BufWriter::new(file))));
@@ -53,6 +54,15 @@ impl Report {
         Console::Callback(Rc::new(move |_, text| {
             attempt(&sink, |it| it.write_all(text.as_bytes()))
         }))
+    }
+
+    /// Makes a text the whole report, if a file was named.
+    pub fn write(self, text: impl FnOnce() -> Result<String, Error>) -> Result<(), Error> {
+        if let Some(output) = &self.0 {
+            let text = text()?;
+            attempt(&output.sink, |it| it.write_all(text.as_bytes()));
+        }
+        self.finish(&Outcome::Finished)
     }
 
     /// Puts the report in its place, if its monitor had this outcome. Fails unless it is whole.

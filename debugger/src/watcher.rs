@@ -29,7 +29,7 @@ impl Watcher {
 
     /// Runs the monitor to its end. Gives back the program, which may have more to do, and the report.
     pub fn watch(&self, program: PinnedMachine) -> Result<(Watched, Report), Error> {
-        let report = Report::create(self.output.as_deref())?;
+        let report = Report::create("--output", self.output.as_deref())?;
         let watched = self.monitor.watch(program, &self.arguments, report.console())?;
         complain(&watched);
         Ok((watched, report))

@@ -6,7 +6,7 @@ use crate::package::{Error, Package, Target};
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
 use cove_vm::host::Data;
-use cove_vm::{Machine, Options, Paused, PinnedMachine, Runtime};
+use cove_vm::{Machine, Options, Paused, PinnedMachine, Runtime, Switch};
 use std::rc::Rc;
 
 /// How much memory the history of a run may take, unless the user says: 1 GiB.
@@ -19,6 +19,8 @@ pub struct Plan {
     pub arguments: Vec<Data>,
     pub hosts: Config,
     pub options: Options,
+    /// The only switches of tasks that depart from the usual order. It overrides a seed.
+    pub schedule: Option<Vec<Switch>>,
     /// Where its source is on disk, if it is.
     pub package: Option<Package>,
     /// In bytes, if it is recorded.
@@ -32,7 +34,15 @@ impl Plan {
         options: Options,
         package: Option<Package>,
     ) -> Plan {
-        Plan { entry, arguments: Vec::new(), hosts, options, package, history: DEFAULT_HISTORY }
+        Plan {
+            entry,
+            arguments: Vec::new(),
+            hosts,
+            options,
+            schedule: None,
+            package,
+            history: DEFAULT_HISTORY,
+        }
     }
 
     /// Reads and checks a target's package. `adjust` has the last word on its hosts.
@@ -90,6 +100,7 @@ impl Plan {
     }
 
     pub(crate) fn begin(&self, machine: &mut Paused) {
+        self.schedule.iter().for_each(|switches| machine.follow_schedule(switches));
         machine.start(self.entry, self.arguments.clone());
     }
 }

@@ -147,10 +147,12 @@ fn an_interrupted_test_run_leaves_the_old_report() {
     let manifest = "[test]\nallow_real = ['files']";
     let project =
         Project::new(&[("cove.toml", manifest), ("app/a.cove", test), ("out/a.info", "old")]);
-    let mut child = start(&project, "", "test --coverage --output out/a.info", b"", "files/ready");
+    let words = "test --coverage --output out/a.info --junit junit.xml";
+    let mut child = start(&project, "", words, b"", "files/ready");
     assert_dies_by(&mut child, Signal::TERM);
     assert_eq!(read(&project, "out/a.info"), "old");
     assert_eq!(entries(&project.root().join("out")).len(), 1);
+    assert!(read(&project, "junit.xml").contains("test `app.spins` failed: it was interrupted"));
 }
 
 const UNCLOSED: &str = r#"

@@ -55,4 +55,4 @@ pub use machine::{
 };
 pub use random::split_mix;
 pub use replay::Refusal;
-pub use tasks::MAIN as MAIN_TASK;
+pub use tasks::{MAIN as MAIN_TASK, Order, Switch};

@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::targets::{Target, targets};
 use crate::args::Launch;
 use crate::debug::test_plan;
+use crate::test::parse_schedule;
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -25,6 +26,7 @@ pub struct Settings {
     pub load: Vec<String>,
     test: Option<String>,
     schedule_seed: Option<u64>,
+    schedule: Option<String>,
     pub stop_on_entry: bool,
     pub no_debug: bool,
     pub reload_on_save: bool,
@@ -61,9 +63,11 @@ impl Settings {
         (launch.allow, launch.engine.schedule_seed) = (self.allow.clone(), self.schedule_seed);
         (launch.allow_exec, launch.files_root) = (self.allow_exec.clone(), self.files_root.clone());
         launch.history = self.no_debug.then_some(0);
+        let schedule = self.schedule.as_deref().map(parse_schedule).transpose();
+        let schedule = schedule.map_err(|why| Error::Message(why.into()))?;
         match (&self.test, self.program.as_deref()) {
             (Some(test), path) => {
-                test_plan(runtime, Path::new(path.unwrap_or(".")), test, &launch, None)
+                test_plan(runtime, Path::new(path.unwrap_or(".")), test, &launch, None, schedule)
             }
             (None, Some(name)) => {
                 let Target { program, cwd } = only_target(runtime, name)?;

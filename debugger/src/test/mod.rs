@@ -1,64 +1,72 @@
 //! `cove test`.
+//!
+//! Invariant: standard output has one line for each test, and a summary. All that helps with a
+//! failure goes to standard error.
 
+mod diff;
+mod explain;
 mod inputs;
+mod printed;
 mod reach;
+mod results;
+mod schedule;
 mod suite;
+mod watchdog;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use cove_lang::defs::FunctionId;
-use cove_lang::report::{Step, Trace};
-use cove_stdlib::fault_trace;
 use cove_stdlib::monitor::launch::Coverage;
-use cove_stdlib::monitor::trace_error;
 use cove_stdlib::package::Error;
-use cove_vm::{Outcome, Runtime};
+use cove_vm::Runtime;
 
 use crate::args::Test;
 use crate::report::Report;
 use crate::signals;
-use crate::terminal::{INTERRUPTED, Status, debug_hint, err, out, renderer};
+use crate::terminal::{INTERRUPTED, Status, err, out, renderer};
 use crate::watcher::complain;
-pub use suite::{Failure, Suite, Verdict};
+use explain::{Explanation, show_printed};
+use results::TestResult;
+pub use schedule::{Schedule, parse_schedule};
+pub use suite::Suite;
+use suite::Verdict;
+use watchdog::Watchdog;
 
 pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     let mut suite = Suite::load(runtime, &args.path, &args.engine, args.seed)?;
-    let report = Report::create(args.output.as_deref())?;
+    let chosen = choose(&suite, args)?;
+    let report = Report::create("--output", args.output.as_deref())?;
+    let junit = Report::create("--junit", args.junit.as_deref())?;
+    let json = Report::create("--json", args.json.as_deref())?;
+    suite.deadline = args.deadline;
     if args.coverage {
         suite.coverage = Some(Coverage::load(&mut runtime.program.borrow_mut())?);
     }
     signals::stop_runs();
-    let mut chosen = suite.tests.clone();
-    chosen.retain(|&test| suite.name(test).contains(args.filter.as_deref().unwrap_or_default()));
 
-    let mut failed = 0;
+    let (mut results, mut is_interrupted, watchdog) = (Vec::new(), false, Watchdog::start());
     for &test in &chosen {
-        let name = suite.name(test);
-        let trace = match suite.run(test, args.schedules.unwrap_or(0))? {
-            Verdict::Passed { cases } => {
-                let cases = cases.map(|count| format!(" ({count} cases)")).unwrap_or_default();
-                out(&format!("ok    {name}{cases}\n"))?;
-                continue;
-            }
-            Verdict::Interrupted => return Ok(INTERRUPTED),
-            Verdict::Failed(failure) => explain(&suite, *failure, args),
-            Verdict::NoHost(step) => Trace {
-                code: "cove::test::no_host",
-                message: "it needs a host module that this toolchain does not have".into(),
-                steps: vec![step],
-                help: None,
-            },
-        };
-        failed += 1;
-        out(&format!("fail  {name}\n"))?;
-        let message = format!("test `{name}` failed: {}", trace.message);
-        err(&renderer(&runtime.program.borrow()).trace(&Trace { message, ..trace }));
+        results.push(
+            watchdog
+                .during(&suite.name(test), || run(&mut suite, test, args, &mut is_interrupted))?,
+        );
+        if is_interrupted {
+            break;
+        }
     }
-
-    let (ran, total) = (chosen.len(), suite.tests.len());
-    let of_total = if ran < total { format!(" of {total}") } else { String::new() };
-    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
-    out(&format!("ran {ran}{of_total} test(s), {} passed{failures}\n", ran - failed))?;
+    let failed = results.iter().filter(|it| it.has_failed()).count();
+    if !is_interrupted {
+        let (ran, total) = (chosen.len(), suite.tests.len());
+        let of_total = if ran < total { format!(" of {total}") } else { String::new() };
+        let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+        out(&format!("ran {ran}{of_total} test(s), {} passed{failures}\n", ran - failed))?;
+    }
+    junit.write(|| results::junit(&results))?;
+    json.write(|| Ok(results::json(&results)))?;
+    if is_interrupted {
+        return Ok(INTERRUPTED);
+    }
     if let Some(coverage) = suite.coverage.take() {
         let output =
             args.output.as_ref().map(|path| path.display().to_string()).unwrap_or_default();
@@ -72,37 +80,45 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     Ok((failed > 0).into())
 }
 
-/// Where a test went wrong, on what input and schedule, and how to see that again.
-fn explain(suite: &Suite, failure: Failure, args: &Test) -> Trace {
-    let test = failure.plan.entry;
-    let mut trace = match failure.outcome {
-        Outcome::Faulted(fault) => fault_trace(&fault),
-        Outcome::Failed(message) => failed(suite, test, message, trace_error(failure.machine)),
-        _ => failed(suite, test, "it called `process.exit`".into(), Vec::new()),
+fn choose(suite: &Suite, args: &Test) -> Result<Vec<FunctionId>, Error> {
+    let named: Result<Vec<_>, _> = args.only.iter().map(|name| suite.test_called(name)).collect();
+    let (named, filter) = (named?, args.filter.as_deref().unwrap_or_default());
+    let is_chosen = |test: &FunctionId| {
+        (named.is_empty() || named.contains(test)) && suite.name(*test).contains(filter)
     };
-    let mut words = vec!["--test".into(), suite.name(test)];
-    let mut help = String::new();
-    if !failure.plan.arguments.is_empty() {
-        let seed = suite.seed(test);
-        help += &format!("with seed {seed} it fails on {}\n", suite.show_input(&failure.plan));
-        words.extend(["--seed".into(), seed.to_string()]);
-    }
-    if let Some(seed) = failure.plan.options.schedule_seed {
-        help += &format!("it fails under schedule seed {seed}\n");
-        words.extend(["--schedule-seed".into(), seed.to_string()]);
-    }
-    if args.path.as_os_str() != "." {
-        words.push(args.path.display().to_string());
-    }
-    trace.help = Some(help + &debug_hint(&words));
-    trace
+    Ok(suite.tests.iter().copied().filter(is_chosen).collect())
 }
 
-/// For a test that did not fault. It starts at the failed assertion, or else at the test's name.
-fn failed(suite: &Suite, test: FunctionId, message: String, mut steps: Vec<Step>) -> Trace {
-    if steps.is_empty() || !message.starts_with("assertion failed") {
-        let span = suite.runtime.program.borrow().defs.functions[test].name_span;
-        steps.insert(0, Step::new(suite.name(test).into(), span, ""));
-    }
-    Trace { code: "cove::test::failed", message, steps, help: None }
+/// Runs one test, and says how it went.
+fn run(
+    suite: &mut Suite,
+    test: FunctionId,
+    args: &Test,
+    is_interrupted: &mut bool,
+) -> Result<TestResult, Error> {
+    let (name, began) = (suite.name(test), Instant::now());
+    let verdict = suite.run(test, args.schedules.unwrap_or(0))?;
+    let (time, runtime) = (began.elapsed(), suite.runtime.clone());
+    let result = |why| Ok(TestResult::new(&runtime.program.borrow(), test, time, why));
+    let why = match verdict {
+        Verdict::Passed { cases } => {
+            let cases = cases.map(|count| format!(" ({count} cases)")).unwrap_or_default();
+            out(&format!("ok    {name}{cases}\n"))?;
+            return result(None);
+        }
+        Verdict::Interrupted(printed) => {
+            *is_interrupted = true;
+            err(&format!("test `{name}` was interrupted\n{}", show_printed(&printed)));
+            return result(Some(Explanation::interrupted(suite, test, printed)));
+        }
+        Verdict::Failed(failure) => Explanation::of(suite, *failure, args)?,
+        Verdict::Overdue => Explanation::overdue(suite, test),
+        Verdict::NoHost(step) => {
+            let message = "it needs a host module that this toolchain does not have";
+            Explanation::plain("cove::test::no_host", message, step)
+        }
+    };
+    out(&format!("fail  {name}\n"))?;
+    err(&why.render(&name, renderer(&runtime.program.borrow())));
+    result(Some(why))
 }

@@ -43,6 +43,12 @@ impl Config {
         }
     }
 
+    /// Whether a run can be repeated without anything outside the process seeing that.
+    pub fn reaches_nothing(&self) -> bool {
+        let is_kept = !matches!(self.console, Console::Streams | Console::StandardError);
+        self.granted.iter().all(|module| self.fakes(module) || module == "console" && is_kept)
+    }
+
     pub(super) fn grants(&self, module: &str) -> bool {
         self.granted.iter().any(|name| name == module)
     }

@@ -40,6 +40,9 @@ use http::Http;
 use operations::{Declaration, OPERATIONS};
 use waits::Waits;
 
+/// How the fault starts that ends a run at its deadline.
+pub const DEADLINE_PASSED: &str = "execution stopped: deadline";
+
 /// The longest that an idle machine is kept from noticing an interrupt.
 const IDLE_PATIENCE: Duration = Duration::from_millis(100);
 
@@ -119,7 +122,7 @@ impl Hosts {
         let left = deadline.checked_sub(self.waits.now());
         left.ok_or_else(|| {
             hurry_console();
-            format!("execution stopped: deadline of {deadline:?} exceeded")
+            format!("{DEADLINE_PASSED} of {deadline:?} exceeded")
         })
     }
 }

@@ -18,9 +18,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The name and the text of each monitor that comes with the toolchain.
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("allocations", include_str!("../../monitors/allocations.cove")),
     ("coverage", include_str!("../../monitors/coverage.cove")),
+    ("interleaving", include_str!("../../monitors/interleaving.cove")),
     ("profile", include_str!("../../monitors/profile.cove")),
     ("trace", include_str!("../../monitors/trace.cove")),
 ];

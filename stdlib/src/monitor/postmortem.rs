@@ -13,7 +13,7 @@ use cove_vm::{Options, PinnedMachine};
 /// [`Paused::record`](cove_vm::Paused::record) was called before the run, so it is replayed and has no effect a second time.
 pub fn trace_error(failed: PinnedMachine) -> Vec<Step> {
     let (runtime, hosts) = (failed.runtime.clone(), &Context::of(&failed).plan.hosts);
-    let may_repeat = hosts.granted.iter().all(|module| hosts.faked.contains(module));
+    let may_repeat = hosts.reaches_nothing();
     let entry = runtime.program.borrow_mut().library_function("std.debug.postmortem");
     let entry = entry.expect("the library has a debugger");
     let plan = Plan {

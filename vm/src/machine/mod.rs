@@ -171,6 +171,11 @@ impl Machine {
         self.context.is_evaluating
     }
 
+    /// The order in which the tasks have run, if that was noted and has not departed too often.
+    pub fn order(&self) -> Option<&crate::Order> {
+        self.context.tasks.choices.noted.as_ref()
+    }
+
     pub fn outcome(&self) -> Option<&Outcome> {
         self.context.tasks.outcome.as_ref()
     }

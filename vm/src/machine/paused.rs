@@ -49,6 +49,16 @@ impl Paused<'_> {
         machine.set_version(latest);
     }
 
+    /// Has a run that has not begun depart from the usual order of tasks only at these switches.
+    pub fn follow_schedule(&mut self, switches: &[crate::Switch]) {
+        self.0.context.tasks.choices.follow(switches);
+    }
+
+    /// Has a run that has not begun keep its [order](Machine::order).
+    pub fn note_order(&mut self) {
+        self.0.context.tasks.choices.noted = Some(Default::default());
+    }
+
     pub fn mirrors(&mut self) -> Reflector<'_> {
         Reflector {
             inspector: self.0.events.inspect(&self.0.context),

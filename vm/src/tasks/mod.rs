@@ -5,6 +5,7 @@
 //!   for is a [`Wait`], and what it must do on the way out is a list of [`Cleanup`]s.
 //! - Turns end by instruction count, so the order of turns depends only on what the host answers.
 
+mod choices;
 mod locks;
 mod outer;
 mod scope;
@@ -13,6 +14,7 @@ mod turns;
 mod unwind;
 mod waits;
 
+pub use choices::{Order, Switch};
 pub(crate) use scope::{Handle, Status};
 pub use stack::Variable;
 pub(crate) use stack::{Activation, Origin, Stack};
@@ -66,8 +68,7 @@ pub(crate) struct Tasks {
     pub abandoned: Vec<Ticket>,
     /// Set whenever another task becomes the current one.
     pub has_switched: bool,
-    /// Under a schedule seed, the state of the random numbers.
-    random: Option<u64>,
+    pub choices: choices::Choices,
     /// Set by a primitive that needs the scheduler before the next instruction.
     pub attention: bool,
     pub turn_is_over: bool,
@@ -203,7 +204,7 @@ impl Tasks {
             is_announcing: false,
             abandoned: Vec::new(),
             has_switched: false,
-            random: schedule_seed,
+            choices: choices::Choices::seeded(schedule_seed),
             attention: false,
             turn_is_over: false,
             outcome: Some(Outcome::Finished),

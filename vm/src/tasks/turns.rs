@@ -31,9 +31,9 @@ impl Tasks {
             self.ready.push_back(self.current.number);
         }
         // How often an idle machine comes here depends on the clock, so that must draw no number.
-        let count = Some(self.ready.len() as u64).filter(|&count| count > 0)?;
-        let index = self.draw().unwrap_or(0) % count;
-        let next = self.ready.swap_remove_front(index as usize)?;
+        self.ready.front()?;
+        let index = self.choices.next(self.current.number, &self.ready);
+        let next = self.ready.swap_remove_front(index)?;
         self.switch_to(next, heap);
         self.turn_is_over = false;
         let pending = self.current.pending();
@@ -75,16 +75,11 @@ impl Tasks {
         self.announce(Event::Switch, 0);
     }
 
-    /// Under a schedule seed, now and then ends the turn after this primitive.
+    /// Under a seed or a script, may end the turn after this primitive.
     pub fn may_switch(&mut self) {
-        if self.draw().is_some_and(|number| number & 1 == 0) {
+        if self.choices.ends_turn(self.current.number) {
             (self.turn_is_over, self.attention) = (true, true);
         }
-    }
-
-    /// Under a schedule seed, the next random number.
-    fn draw(&mut self) -> Option<u64> {
-        self.random.as_mut().map(crate::random::split_mix)
     }
 
     #[inline]
