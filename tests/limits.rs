@@ -209,6 +209,12 @@ fn heap() {
     let filled = |words| run(AMPLE, "", &format!("Vector.filled({words}, 0).length()"));
     assert_gives(filled(134_000_000), "134000000");
     assert_refused(filled(135_000_000), "no memory left");
+    let within = |mebibytes, words| {
+        let project = program("", &format!("Vector.filled({words}, 0).length()"));
+        capped(&project, None, &format!("run --max-heap {mebibytes} main.cove"), "")
+    };
+    assert_gives(within(3000, 390_000_000), "390000000");
+    assert_refused(within(1, 140_000), "no memory left");
 }
 
 #[test]
@@ -232,11 +238,12 @@ fn more_memory_never_makes_a_run_fail() {
 #[test]
 #[cfg(target_os = "linux")]
 fn history_that_there_is_no_memory_for_is_said_to_be_gone() {
-    let body = "let big = Vector.filled(25_000_000, 0)\nvar n = 0\nn += 1\nn += big.length()\nn";
-    let input = "until 7\nset n = 5\nnext\nreverse-continue\ncontinue\n";
+    let body = "var big = Vector.filled(25_000_000, 0)\nvar n = 0\nfor at in 0..<50_000 { big.set(at * 500, 1) }
+        n += 1\nfor at in 0..<50_000 { big.set(at * 500, 2) }\nn += big.length()\nn";
+    let input = "until 7\nset n = 5\nuntil 8\nset n = 6\nuntil 10\nreverse-continue\ncontinue\n";
     let output = capped(&program("", body), Some(2 << 10), "debug main.cove", input);
     assert!(output.stdout.contains("earlier history was dropped"), "{output}");
-    assert!(output.stdout.contains("25000006"), "{output}");
+    assert!(output.stdout.contains("25000007"), "{output}");
 }
 
 #[test]
@@ -271,19 +278,6 @@ fn a_file_that_is_read_whole() {
     };
     assert_gives(read(1_000_000_000), "1000000000");
     assert!(read((1 << 30) + 1).stderr.contains("more than 1073741824 bytes"));
-}
-
-/// Each has address space of its own, so that cannot be capped here.
-#[test]
-fn targets() {
-    let body = "for n in 1..2_001 {
-      match Target.load(\"fn main() \\{\\}\") {
-        Ok(_) => {}
-        Err(error) => { console.print(\"{n}: {error} \") }
-      }
-    }";
-    let output = run(None, "use std.monitor.Target", body);
-    assert!(output.stdout.starts_with("2001: "), "{output}");
 }
 
 #[test]

@@ -258,6 +258,9 @@ pub struct Engine {
     /// Let tasks also switch at any spawn, lock, await or host call, the same way each time
     #[arg(long, value_name = "N")]
     pub schedule_seed: Option<u64>,
+    /// Fault instead of keeping more than this many mebibytes of data alive [default: 1024]
+    #[arg(long, value_name = "MIB", value_parser = clap::value_parser!(u64).range(1..=1 << 18))]
+    pub max_heap: Option<u64>,
     /// Collect garbage at every allocation
     #[arg(long, hide = true)]
     pub stress_gc: bool,

@@ -19,7 +19,13 @@ impl Engine {
     /// Sets up the compiler, which must not have made any code yet, and gives the machine's share.
     pub fn apply(&self, runtime: &Runtime) -> Options {
         runtime.program.borrow_mut().lowered.optimise = !self.no_optimise;
-        Options { stress_gc: self.stress_gc, schedule_seed: self.schedule_seed, max_tasks: None }
+        let max_heap = self.max_heap.map(|mebibytes| (mebibytes as usize) << 20);
+        Options {
+            stress_gc: self.stress_gc,
+            schedule_seed: self.schedule_seed,
+            max_tasks: None,
+            max_heap,
+        }
     }
 }
 
@@ -70,6 +76,7 @@ impl Launch {
             ("--deadline", self.deadline.map(show_duration)),
             ("--max-host-calls", number(self.max_host_calls)),
             ("--max-tasks", number(self.max_tasks)),
+            ("--max-heap", number(self.engine.max_heap)),
             ("--schedule-seed", number(self.engine.schedule_seed)),
         ];
         let executables = self.allow_exec.iter().map(|one| ("--allow-exec", Some(path(one))));

@@ -11,8 +11,6 @@ pub use mimalloc::MiMalloc as Allocator;
 const MIB: usize = 1 << 20;
 /// What a heap need leave at most: enough for the stacks of its tasks, or for a debugger.
 const AMPLE_REST: usize = 1536 * MIB;
-/// What a checkpoint must leave.
-pub(crate) const LEAST_REST: usize = 32 * MIB;
 /// What the allocator reserves at a time, in KiB. Left alone, it would take 1 GiB whenever it can.
 const ARENA_KIB: std::ffi::c_long = 64 * 1024;
 
@@ -32,13 +30,21 @@ pub(crate) fn reserve(bytes: usize) -> std::io::Result<MmapMut> {
     MmapOptions::new().len(bytes).no_reserve_swap().map_anon()
 }
 
+/// Gives the system back some pages of a reservation. Tells whether they are now zero.
+pub(crate) fn release(memory: &mut MmapMut, offset: usize, length: usize) -> bool {
+    let advice = memmap2::UncheckedAdvice::DontNeed;
+    // SAFETY: this changes what the pages hold, and nothing borrows them.
+    let outcome = unsafe { memory.unchecked_advise_range(advice, offset, length) };
+    outcome.is_ok() && cfg!(target_os = "linux")
+}
+
 /// How much of `wanted` a heap may have. It leaves as much again, or else an ample rest.
 pub(crate) fn share_for_heap(wanted: usize) -> usize {
-    let free = free_bytes(wanted + wanted.min(AMPLE_REST));
+    let free = free_bytes(wanted.saturating_add(wanted.min(AMPLE_REST)));
     free - (free / 2).min(AMPLE_REST)
 }
 
-/// How much of `wanted` a history may keep. It reserves up to twice that, and leaves a third.
+/// How much of `wanted` a history may keep. The allocator may reserve more, and aborts if it cannot.
 pub(crate) fn share_for_history(wanted: usize) -> usize {
     free_bytes(wanted.saturating_mul(3)) / 3
 }

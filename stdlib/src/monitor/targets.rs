@@ -11,9 +11,6 @@ use cove_vm::host::Data;
 use cove_vm::{Call, Fault, Halt, Machine, Outcome, Paused, primitives};
 use std::path::{Path, PathBuf};
 
-/// Each is a heap and a stack of address space.
-const MOST_TARGETS: usize = 2_000;
-
 primitives! { TARGETS, call;
     "std.monitor.Target.count"(target: Target, site: usize) { target.machine(call)?.count_at(site) }
     "std.monitor.epochOf"(target: Target) { target.machine(call)?.epoch() }
@@ -101,9 +98,6 @@ fn adopt(
 ) -> Result<Result<Target, String>, Halt> {
     if call.machine().is_evaluating() {
         return Err(Halt::fault("an evaluation cannot load a target"));
-    }
-    if call.machine().target(MOST_TARGETS - 1).is_some() {
-        return Ok(Err(format!("a monitor can have at most {MOST_TARGETS} targets")));
     }
     let (runtime, loader) = (call.machine().runtime.clone(), Context::of(call.machine()));
     let plan = plan(&mut runtime.program.borrow_mut(), &loader.plan);

@@ -93,6 +93,7 @@ fn append(heap: &mut Heap, bytes: Cell, more: &[u8]) -> Result<(), Halt> {
     if heap.is_sealed(bytes.serial()) {
         return Err(Halt::effect("change a `StringBuilder`"));
     }
-    bytes.set_value(&heap.append(written(bytes), more)?.words());
+    let text = heap.append(written(bytes), more)?;
+    bytes.set_value(heap, &text.words());
     Ok(())
 }

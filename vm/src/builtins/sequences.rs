@@ -33,8 +33,8 @@ primitives! { SEQUENCES, call;
     "endLoan"(vector: Vector, elements: Array) { call.heap().end_loan(vector, elements) }
     "pushAll"(target: Vector, items: Array) {
         let (element, length) = (call.type_arg(0), target.view().len());
-        let (added, width) = (items.elements(element.words as usize), element.words as usize);
-        call.heap().resize(target, element, length + items.len())?[length * width..].copy_from_slice(added)
+        let added = items.elements(element.words as usize);
+        call.heap().elements_to_write(target, element, length..length + items.len())?.copy_from_slice(added)
     }
 }
 
@@ -79,7 +79,7 @@ fn filled(call: &mut Call, count: i64, value: Value) -> Result<Vector, Halt> {
         )));
     };
     let vector = call.heap().new_vector(value.layout, count)?;
-    let elements = call.heap().resize(vector, value.layout, count)?;
+    let elements = call.heap().elements_to_write(vector, value.layout, 0..count)?;
     match value.words {
         zeros if zeros.iter().all(|&word| word == 0) => {}
         &[word] => elements.fill(word),
@@ -110,8 +110,7 @@ impl Give for Removal<'_> {
         let (length, width) = (vector.view().len(), element.words as usize);
         let Some(removed) = vector.view().element(index, width) else { return Ok(()) };
         Some(Words(removed)).give(out)?;
-        out.heap.resize(vector, element, length)?.copy_within((index + 1) * width.., index * width);
-        out.heap.resize(vector, element, length - 1)?;
-        Ok(())
+        out.heap.elements_to_write(vector, element, index..length)?.copy_within(width.., 0);
+        out.heap.truncate(vector, element, length - 1)
     }
 }

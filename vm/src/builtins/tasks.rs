@@ -20,7 +20,7 @@ primitives! { TASKS, call;
         task.0
     }
     "Task.await"(task: Cell) {
-        call.tasks().await_task(Handle(task))?;
+        await_task(call, Handle(task))?;
         call.tasks().may_switch();
         Words(task.0.contents(call.layouts))
     }
@@ -35,7 +35,7 @@ primitives! { TASKS, call;
     "closeScope"(_scope: Cell) {
         let failed = leave_scope(call, false)?;
         if let Some(task) = failed.filter(|task| task.status() == Status::Faulted) {
-            call.tasks().await_task(task)?;
+            await_task(call, task)?;
         }
         let error = failed.and_then(|task| task.error(call.layouts));
         error.filter(|error| error.layout.ty == call.type_arg(0).ty).map(|error| Words(error.words))
@@ -47,8 +47,9 @@ primitives! { TASKS, call;
         call.heap().new_cell(value.layout.ty, value.words)?
     }
     "acquire"(cell: Cell) {
-        call.tasks().lock(cell)?;
-        call.tasks().may_switch();
+        let Context { tasks, heap, .. } = &mut call.machine.context;
+        tasks.lock(heap, cell)?;
+        tasks.may_switch();
         Words(cell.0.contents(call.layouts))
     }
     "writeBackLater"(offset: usize) { call.tasks().current.lend_lock_to(offset) }
@@ -65,7 +66,12 @@ primitives! { TASKS, call;
     "endGuard"() { call.tasks().end_guard() }
 }
 
+fn await_task(call: &mut Call, task: Handle) -> Result<(), Halt> {
+    let Context { tasks, heap, .. } = &mut call.machine.context;
+    tasks.await_task(heap, task)
+}
+
 fn leave_scope(call: &mut Call, early: bool) -> Result<Option<Handle>, Halt> {
-    let Context { tasks, layouts, .. } = &mut call.machine.context;
-    tasks.leave_scope(layouts, early).or_else(|wait| tasks.wait_for(wait))
+    let Context { tasks, heap, layouts, .. } = &mut call.machine.context;
+    tasks.leave_scope(heap, layouts, early).or_else(|wait| tasks.wait_for(wait))
 }

@@ -1,6 +1,6 @@
 //! In a debug build, the memory that objects may lie in, so that every access can be checked.
 //!
-//! A reference that a collection has missed points into the other space, which is not listed.
+//! A reference that a collection has missed points, under stress, into the half of the nursery that is not listed.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
@@ -9,8 +9,8 @@ use std::ops::Range;
 thread_local! {
     /// The end of each region, by its start.
     static REGIONS: RefCell<BTreeMap<usize, usize>> = const { RefCell::new(BTreeMap::new()) };
-    /// The last two regions that were found.
-    static RECENT: Cell<[(usize, usize); 2]> = const { Cell::new([(0, 0); 2]) };
+    /// Three regions that were found lately.
+    static RECENT: Cell<[(usize, usize); 3]> = const { Cell::new([(0, 0); 3]) };
 }
 
 /// Lists some addresses for as long as it lives.
@@ -73,9 +73,10 @@ fn look_up(start: usize, end: usize) {
     let Some(region) = region.filter(|region| end <= region.1) else {
         panic!("{start:#x}..{end:#x} is not part of any heap");
     };
-    // The larger is likely to be a space, and to be needed again.
-    let [first, second] = RECENT.get();
-    RECENT.set([if first.1 - first.0 > second.1 - second.0 { first } else { second }, region]);
+    // The larger are likely to be the spaces, and to be needed again.
+    let mut recent = RECENT.get();
+    recent.sort_by_key(|it| it.1 - it.0);
+    RECENT.set([region, recent[1], recent[2]]);
 }
 
 #[cfg(all(test, debug_assertions))]
@@ -85,17 +86,17 @@ mod tests {
 
     #[test]
     #[should_panic = "is not part of any heap"]
-    fn a_reference_into_the_other_space_is_caught() {
-        let mut heap = Heap::new(false).unwrap();
+    fn a_reference_that_a_collection_missed_is_caught() {
+        let mut heap = Heap::new(true, None).unwrap();
         let array = heap.new_array(Type::INT, 1, &[7]).unwrap();
-        heap.activate(1);
+        heap.start_nursery(0);
         array.len();
     }
 
     #[test]
     #[should_panic = "a Box is used as"]
     fn an_object_of_another_kind_is_caught() {
-        let mut heap = Heap::new(false).unwrap();
+        let mut heap = Heap::new(false, None).unwrap();
         Array(heap.new_box(Type::INT, &[7]).unwrap()).len();
     }
 }

@@ -1,28 +1,47 @@
-//! The memory that a machine owns: bump allocation in one of two spaces, and a copying collector.
+//! The memory that a machine owns: a nursery, in which allocating moves a pointer, and an old space.
 //!
-//! Both spaces are reserved whole and never move, so a reference is a plain address and a checkpoint
-//! is one `memcpy`.
+//! Both are reserved whole and never move, so a reference is a plain address.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `object.rs`, `text.rs`, `vector.rs`, `graph.rs` | What objects look like, and what they refer to |
+//! | `barrier.rs` | What comes before a write |
+//! | `collect.rs` | When to collect |
+//! | `promote.rs` | Emptying the nursery |
+//! | `marks.rs`, `slices.rs`, `compact.rs` | A full collection |
+//! | `system.rs` | Taking memory from the system, and giving it back |
+//! | `image.rs` | The heap as it was, for a checkpoint |
 //!
 //! Invariants:
 //! - Allocating never collects. It may run past the point where a collection is due, and the machine
 //!   collects between instructions. So a primitive needs no roots: its [`Object`]s, and the slices
 //!   that they lend, are good until it returns.
+//! - [`Heap::open`] comes before each write to an object that an earlier instruction made.
+//! - Nothing that a program can see or count depends on when the collector runs.
 //! - The words given to [`Object::at`] and [`Text::from_words`] come from well-typed code, or from a
 //!   layout that says they are references.
 //!
-//! All the `unsafe` in this module rests on these two, so none of its types leaves the crate. A debug
+//! All the `unsafe` in this module rests on these, so none of its types leaves the crate. A debug
 //! build checks every access against the memory that is in use and the kind of the object.
 
+mod ahead;
+mod barrier;
 mod bounds;
 mod characters;
 mod collect;
+mod compact;
 mod graph;
 mod image;
+mod marks;
 mod object;
+mod old;
+mod promote;
+mod slices;
+mod system;
 mod text;
 mod vector;
 
-pub(crate) use collect::Tracer;
+pub(crate) use collect::{Roots, Tracer};
 pub(crate) use graph::{DeepCopy, references_in};
 pub(crate) use image::Image;
 pub use object::{Array, Cell, Kind, Node, Object, copy_words};
@@ -31,32 +50,50 @@ pub use vector::Vector;
 
 use crate::address_space;
 use crate::fault::Halt;
+use barrier::Cards;
 use bounds::{Block, Region};
 use cove_lang::layout::Layout;
 use cove_lang::types::Type;
 use memmap2::MmapMut;
+use old::OldSpace;
+use std::ops::Range;
 
-/// The most that may survive a collection: 1 GiB.
+/// The most that may survive a collection, unless the run sets another limit: 1 GiB.
 pub const LIVE_LIMIT_WORDS: usize = 1 << 27;
 
-/// The least that is allocated between two collections. Small enough to stay in cache.
-const MIN_ALLOWANCE_WORDS: usize = 1 << 16;
+/// An object of 4 MiB starts in the old space, so that no collection of the nursery has to copy it.
+const LARGE_WORDS: usize = 1 << 19;
 
-/// Up to this much, 8 MiB, time matters more than memory, so collections are four times further apart.
-const AMPLE_ALLOWANCE_WORDS: usize = 1 << 20;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 pub struct Heap {
+    /// The nursery.
     base: *mut u64,
     top: *mut u64,
     /// A collection is due once `top` has passed this.
     due: *mut u64,
     end: *mut u64,
-    spaces: [MmapMut; 2],
-    active_region: Region,
-    active: usize,
+    cards: Cards,
+    old: OldSpace,
+    /// The nursery, and then the old space.
+    memory: MmapMut,
+    regions: [Region; 2],
+    limit_words: usize,
+    /// The size of nursery that suits how much has been surviving.
+    allowance: usize,
+    /// The size of the roots at the last collection.
+    root_words: usize,
+    /// Whether address space was too scarce for the limit that was asked for.
+    pub(crate) is_cramped: bool,
+    has_huge_pages: bool,
+    /// The words that had been allocated when the heap last gave back all that it could.
+    shrunk_at: u64,
+    pub(crate) collections: u64,
+    /// How many pages the program has written since an image was taken or restored.
+    pub(crate) pages_written: usize,
     /// How many instructions have allocated.
     pub(crate) allocations: u64,
-    /// The words allocated so far, less those in use now.
+    /// The words allocated so far, less those in the nursery.
     words_gone: u64,
     last_serial: u64,
     /// During an evaluation without effects, the last serial that must not be written; otherwise zero.
@@ -100,17 +137,30 @@ pub(crate) struct Counts {
 }
 
 impl Heap {
-    /// With `stress`, a collection is due after every allocation.
-    pub fn new(stress: bool) -> std::io::Result<Heap> {
-        let nowhere = std::ptr::null_mut();
+    /// With `stress`, a collection is due after every allocation. `limit` is in bytes of live data.
+    pub fn new(stress: bool, limit: Option<usize>) -> std::io::Result<Heap> {
+        let wanted = limit.unwrap_or(8 * LIVE_LIMIT_WORDS);
+        let share = address_space::share_for_heap(wanted.max(64 << 20).saturating_mul(4));
+        let mut memory = address_space::reserve(share - share % HUGE_PAGE_BYTES)?;
+        let Range { start, end } = memory.as_mut_ptr_range();
+        let nursery = (memory.len() / 8).next_multiple_of(HUGE_PAGE_BYTES);
         let mut heap = Heap {
-            base: nowhere,
-            top: nowhere,
-            due: nowhere,
-            end: nowhere,
-            spaces: reserve_spaces()?,
-            active_region: Region::default(),
-            active: 0,
+            base: start.cast(),
+            top: start.cast(),
+            due: start.cast(),
+            end: start.cast(),
+            cards: Cards::new(start as u64..end as u64)?,
+            old: OldSpace::new(start as u64 + nursery as u64..end as u64)?,
+            memory,
+            regions: Default::default(),
+            limit_words: wanted.min(share / 4) / 8,
+            allowance: 0,
+            root_words: 0,
+            is_cramped: share / 4 < wanted,
+            has_huge_pages: false,
+            shrunk_at: 0,
+            collections: 0,
+            pages_written: 0,
             allocations: 0,
             words_gone: 0,
             last_serial: 0,
@@ -122,8 +172,9 @@ impl Heap {
             last_search: None,
             cursors: Default::default(),
         };
-        heap.activate(0);
-        heap.allow(0);
+        heap.regions[1].move_to(start.addr() + nursery..end.addr());
+        heap.start_nursery(collect::LEAST_NURSERY_WORDS);
+        heap.allow_growth(0);
         heap.ascii = heap.immortal_text(&(0..128).collect::<Vec<u8>>());
         heap.empty = heap.immortal_array(Type::UNIT, 0, &[]);
         Ok(heap)
@@ -132,13 +183,35 @@ impl Heap {
     /// An object of `words` words, the header included. The caller fills in the rest.
     #[inline]
     fn allocate(&mut self, kind: Kind, ty: Type, words: usize) -> Result<Object, Halt> {
-        if words > (self.end.addr() - self.top.addr()) / 8 {
-            return Err(Halt::out_of_memory());
-        }
-        let object = Object::at(self.top as u64);
-        self.top = self.top.wrapping_add(words);
+        let object = if words < LARGE_WORDS && words <= (self.end.addr() - self.top.addr()) / 8 {
+            let object = Object::at(self.top as u64);
+            self.top = self.top.wrapping_add(words);
+            object
+        } else {
+            self.allocate_old(words).ok_or_else(Halt::out_of_memory)?
+        };
         object.set_header(kind, ty);
         Ok(object)
+    }
+
+    /// All zeros. It brings the next collection as much nearer as any other object would.
+    #[cold]
+    fn allocate_old(&mut self, words: usize) -> Option<Object> {
+        if words > self.room_in_old().min(u32::MAX as usize) {
+            return None;
+        }
+        self.words_gone = self.words_gone.wrapping_add(words as u64);
+        self.due = self.due.map_addr(|due| due.saturating_sub(8 * words));
+        if !self.has_huge_pages && words >= LARGE_WORDS {
+            self.use_huge_pages();
+        }
+        Some(self.old.allocate(words))
+    }
+
+    /// In words, less what it keeps for the nursery's survivors.
+    fn room_in_old(&self) -> usize {
+        ((self.old.end - self.old.top) as usize).saturating_sub(self.end.addr() - self.base.addr())
+            / 8
     }
 
     fn allocate_immortal(&mut self, kind: Kind, ty: Type, words: usize) -> Object {
@@ -149,14 +222,9 @@ impl Heap {
         object
     }
 
-    /// Less than [`LIVE_LIMIT_WORDS`] where address space is scarce.
-    fn live_limit_words(&self) -> usize {
-        self.spaces[0].len() / 16
-    }
-
     /// Refuses at once what could never fit, before a primitive builds it outside the heap.
     pub fn check_room(&self, bytes: usize) -> Result<(), Halt> {
-        if bytes / 8 > self.live_limit_words() { Err(Halt::out_of_memory()) } else { Ok(()) }
+        if bytes / 8 > self.limit_words { Err(Halt::out_of_memory()) } else { Ok(()) }
     }
 
     /// A `dyn` or an `Any`.
@@ -203,7 +271,9 @@ impl Heap {
         self.check_room(length.saturating_mul(8 * element.words.max(1) as usize))?;
         let words = length * element.words as usize;
         let object = self.allocate(Kind::Array, element.ty, Array::HEAD + words)?;
-        object.words_mut(Array::HEAD, words).fill(0);
+        if !self.old.has(object.word()) {
+            object.words_mut(Array::HEAD, words).fill(0);
+        }
         Ok(Array::fill(object, length, &[]))
     }
 
@@ -257,47 +327,43 @@ impl Heap {
         self.seal = self.take_serial();
     }
 
+    pub(crate) fn is_stressed(&self) -> bool {
+        self.stress
+    }
+
     #[inline]
     pub(crate) fn collection_is_due(&self) -> bool {
         self.top > self.due
     }
 
     pub(crate) fn has(&self, object: Object) -> bool {
-        (self.base as u64..self.top as u64).contains(&object.word())
+        (self.base as u64..self.top as u64).contains(&object.word()) || self.old.has(object.word())
     }
 
     /// Changes whenever something is allocated.
     #[inline]
     pub(crate) fn top_address(&self) -> usize {
-        self.top.addr()
+        self.top.addr() + self.old.top as usize
     }
 
     #[inline]
-    pub fn words_in_use(&self) -> usize {
+    fn young_words(&self) -> usize {
         (self.top.addr() - self.base.addr()) / 8
+    }
+
+    /// Some of them may be dead.
+    pub fn words_in_use(&self) -> usize {
+        self.young_words() + self.old.words()
     }
 
     #[inline]
     pub fn words_allocated(&self) -> u64 {
-        self.words_gone.wrapping_add(self.words_in_use() as u64)
+        self.words_gone.wrapping_add(self.young_words() as u64)
     }
 
-    /// Makes `space` the one to allocate in, and empties it.
-    fn activate(&mut self, space: usize) {
-        self.active = space;
+    /// Objects have moved.
+    fn forget_addresses(&mut self) {
         (self.last_search, self.cursors) = Default::default();
-        self.base = self.spaces[space].as_mut_ptr().cast();
-        self.top = self.base;
-        self.end = self.top.wrapping_add(self.spaces[space].len() / 8);
-        self.active_region.move_to(self.base.addr()..self.end.addr());
-    }
-
-    /// Puts the next collection far enough off to pay for one that did `work` words of tracing.
-    fn allow(&mut self, work: usize) {
-        let room = (self.end.addr() - self.top.addr()) / 8;
-        let ample = (8 * work).clamp(MIN_ALLOWANCE_WORDS, AMPLE_ALLOWANCE_WORDS);
-        let allowance = (2 * work).max(ample).min(room / 2);
-        self.due = self.top.wrapping_add(if self.stress { 0 } else { allowance });
     }
 
     pub(crate) fn counts(&self) -> Counts {
@@ -310,23 +376,7 @@ impl Heap {
 
     pub(crate) fn set_counts(&mut self, counts: Counts) {
         self.allocations = counts.allocations;
-        self.words_gone = counts.words.wrapping_sub(self.words_in_use() as u64);
+        self.words_gone = counts.words.wrapping_sub(self.young_words() as u64);
         self.last_serial = counts.last_serial;
     }
-}
-
-fn reserve(bytes: usize) -> std::io::Result<MmapMut> {
-    let space = address_space::reserve(bytes)?;
-    // A large heap fills several times faster on huge pages; a small one should not pay to clear one.
-    #[cfg(target_os = "linux")]
-    if let Some(rest) = bytes.checked_sub(2 << 20) {
-        _ = space.advise_range(memmap2::Advice::HugePage, 2 << 20, rest);
-    }
-    Ok(space)
-}
-
-/// Settles for less under `ulimit -v`.
-fn reserve_spaces() -> std::io::Result<[MmapMut; 2]> {
-    let bytes = address_space::share_for_heap(4 * LIVE_LIMIT_WORDS * 8) / 2;
-    Ok([reserve(bytes)?, reserve(bytes)?])
 }

@@ -1,9 +1,9 @@
 //! What objects look like in memory.
 //!
 //! Word 0 is a header: a set low bit, the [`Kind`], two flags, and in the high half the type of what
-//! the object holds. The collector overwrites it with the object's new address, whose low bit is clear.
+//! the object holds. In the nursery the collector overwrites it with the new address, whose low bit is clear.
 
-use super::bounds;
+use super::{Heap, bounds};
 use crate::layouts::Layouts;
 use cove_lang::ir::InstanceId;
 use cove_lang::layout::object;
@@ -26,7 +26,7 @@ pub enum Kind {
     Cell,
     /// Three counts, then that many references, scalars and values.
     Node,
-    /// What an array left behind when it shrank. Its size stands in place of a type.
+    /// What an array left behind when it shrank, or dead objects. Its size stands in place of a type.
     Filler,
 }
 
@@ -124,6 +124,20 @@ impl Object {
         }
     }
 
+    /// The object that follows it in its space.
+    #[inline(always)]
+    pub(super) fn next(self, layouts: &Layouts) -> Object {
+        Object(self.0.wrapping_add(self.size(layouts)))
+    }
+
+    /// It has just been copied here.
+    #[inline(always)]
+    pub(super) fn settle(self) {
+        if self.kind() == Kind::Array {
+            Array(self).point_at_own_elements();
+        }
+    }
+
     /// In words, the header included.
     #[inline(always)]
     pub fn size(self, layouts: &Layouts) -> usize {
@@ -211,8 +225,8 @@ impl Cell {
         self.object().get(2)
     }
 
-    pub fn set_state(self, state: u64) {
-        self.object().set(2, state);
+    pub fn set_state(self, heap: &mut Heap, state: u64) {
+        heap.overwrite(self.object(), 2, &[state]);
     }
 
     #[inline]
@@ -220,10 +234,10 @@ impl Cell {
         self.object().words(Cell::HEAD, width)
     }
 
-    /// The caller has asked [`Heap::is_sealed`](super::Heap::is_sealed).
+    /// The caller has asked [`Heap::is_sealed`].
     #[inline]
-    pub fn set_value(self, value: &[u64]) {
-        self.object().write(Cell::HEAD, value);
+    pub fn set_value(self, heap: &mut Heap, value: &[u64]) {
+        heap.overwrite(self.object(), Cell::HEAD, value);
     }
 }
 

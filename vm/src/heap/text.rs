@@ -10,11 +10,15 @@ use super::{Heap, Kind, Object, bounds};
 use crate::fault::Halt;
 use cove_lang::types::Type;
 use std::cmp::Ordering;
+use std::ops::Range;
 
 /// Set in the header while all of a buffer is ASCII.
 const ASCII: u64 = 1 << 16;
 /// Set in a buffer made by an evaluation without effects, which may grow only its own.
 const SCRATCH: u64 = 1 << 17;
+
+/// Lengths and offsets take half a word each.
+const MOST_BYTES: usize = u32::MAX as usize - 7;
 
 /// After the header come the used length and the capacity, in one word, and then the bytes.
 #[derive(Clone, Copy, Debug)]
@@ -23,23 +27,35 @@ pub(super) struct Buffer(pub(super) Object);
 impl Buffer {
     const HEAD: usize = 2;
 
-    fn words_for(capacity: usize) -> usize {
+    pub(super) fn words_for(capacity: usize) -> usize {
         Buffer::HEAD + capacity.div_ceil(8)
     }
 
     fn start(object: Object, capacity: usize, flags: u64) -> Buffer {
         object.set(0, object.get(0) | ASCII | flags);
-        object.set(1, (capacity as u64) << 32);
+        Buffer(object).set_sizes(0, capacity);
         Buffer(object)
     }
 
     #[inline]
-    fn used(self) -> usize {
+    pub(super) fn set_sizes(self, used: usize, capacity: usize) {
+        self.0.set(1, (capacity as u64) << 32 | used as u64);
+    }
+
+    /// For the collector, which moves the strings that cover these bytes too.
+    pub(super) fn move_down(self, bytes: Range<usize>, to: usize) {
+        assert!(to <= bytes.start && bytes.end <= self.used());
+        // SAFETY: both lie within the bytes in use.
+        unsafe { self.byte_pointer(to).copy_from(self.byte_pointer(bytes.start), bytes.len()) }
+    }
+
+    #[inline]
+    pub(super) fn used(self) -> usize {
         self.0.of_kind(&[Kind::Buffer]).get(1) as u32 as usize
     }
 
     #[inline]
-    fn capacity(self) -> usize {
+    pub(super) fn capacity(self) -> usize {
         (self.0.get(1) >> 32) as usize
     }
 
@@ -98,6 +114,15 @@ impl Text {
     #[inline]
     fn start(self) -> usize {
         (self.range >> 32) as usize
+    }
+
+    /// The bytes of its buffer that it covers.
+    pub(super) fn in_buffer(self) -> Range<usize> {
+        self.start()..self.start() + self.len()
+    }
+
+    pub(super) fn moved_down(self, bytes: usize) -> Text {
+        Text { range: self.range - ((bytes as u64) << 32), ..self }
     }
 
     /// In bytes.
@@ -190,6 +215,11 @@ impl Heap {
         let is_last = text.start() + text.len() == buffer.used();
         let is_ours = self.seal == 0 || buffer.0.get(0) & SCRATCH != 0;
         if is_last && is_ours && more.len() <= buffer.capacity() - buffer.used() {
+            if self.old.has(buffer.0.word()) {
+                let (first, end) = (buffer.used() / 8, (buffer.used() + more.len()).div_ceil(8));
+                self.open(buffer.0.words(0, Buffer::HEAD));
+                self.open(buffer.0.words(Buffer::HEAD + first, end - first));
+            }
             buffer.extend(more);
             return Ok(Text { range: text.range + more.len() as u64, ..text });
         }
@@ -211,7 +241,7 @@ impl Heap {
 
     #[inline]
     fn new_buffer(&mut self, capacity: usize) -> Result<Buffer, Halt> {
-        self.check_room(capacity)?;
+        self.check_room(if capacity > MOST_BYTES { usize::MAX } else { capacity })?;
         let object = self.allocate(Kind::Buffer, Type::UNIT, Buffer::words_for(capacity))?;
         Ok(Buffer::start(
             object,

@@ -42,7 +42,10 @@ pub(super) struct Fiber {
     coroutine: NonNull<Coroutine<(), Next, ()>>,
     yielder: *const Yielder<(), Next>,
     watcher: *mut Machine,
+    /// By the low halves of their numbers.
     targets: Vec<Option<PinnedMachine>>,
+    /// The target that has run last. Its coroutine may be the one that resumed this machine's.
+    last_moved: Next,
     /// What this machine last asked, and of which target; unless something has happened since that
     /// would make the same request mean something else.
     last_request: (Request, *mut Machine),
@@ -71,6 +74,7 @@ impl Fiber {
             yielder: null(),
             watcher: null_mut(),
             targets: Vec::new(),
+            last_moved: null_mut(),
             last_request: Default::default(),
         })
     }
@@ -94,7 +98,15 @@ impl Fiber {
     /// A target is stopped whenever its watcher runs.
     #[inline]
     pub fn target(&mut self, number: usize) -> Option<&mut Machine> {
-        self.targets.get_mut(number)?.as_mut().map(unpinned)
+        self.targets.get_mut(number as u32 as usize)?.as_mut().map(unpinned)
+    }
+
+    /// Drops a target, unless it has run last. Tells whether it has.
+    pub fn free(&mut self, number: usize) -> bool {
+        let last_moved = self.last_moved;
+        self.targets[number as u32 as usize]
+            .take_if(|it| !std::ptr::eq(&**it, last_moved))
+            .is_some()
     }
 
     pub fn forget_last_request(&mut self) {
@@ -155,7 +167,7 @@ impl Machine {
     }
 
     pub fn target(&self, number: usize) -> Option<&Machine> {
-        self.fiber.targets.get(number)?.as_deref()
+        self.fiber.targets.get(number as u32 as usize)?.as_deref()
     }
 
     pub(super) fn add_target(&mut self, mut adopted: PinnedMachine) -> usize {
@@ -230,8 +242,9 @@ impl Running {
         target.events.watch_for(&target.context, mask);
         let has_paused = runtime.interrupt.peek(!0) != 0 && target.pause_at_once();
         let target: Next = target;
-        fiber.last_request = (request, target);
+        fiber.forget_last_request();
         if !has_paused {
+            (fiber.last_request, fiber.last_moved) = ((request, target), target);
             self.suspend(target);
         }
         true

@@ -1,6 +1,7 @@
 //! Recording a machine, rewinding it, and changing it in a way that a replay can repeat.
 
 use super::{Machine, Paused};
+use crate::heap::Heap;
 use crate::replay::Refusal;
 
 impl Machine {
@@ -61,7 +62,10 @@ impl Machine {
     }
 
     fn checkpoint(&mut self, moment: u64, is_pinned: bool) {
-        self.checkpoints.take(moment, is_pinned, self.events.stop(), &self.context, &mut self.log);
+        if self.checkpoints.is_recording() {
+            let state = (self.with_roots(Heap::take_image), self.events.stop());
+            self.checkpoints.take((moment, is_pinned), state, &mut self.context, &mut self.log);
+        }
     }
 
     /// Gives the checkpoint's moment.
@@ -92,7 +96,7 @@ impl Paused<'_> {
     pub fn rewind(&mut self, moment: u64) -> Option<u64> {
         let machine = &mut *self.0;
         let index =
-            machine.checkpoints.before(moment).filter(|_| machine.fiber.target_count() == 0)?;
+            machine.checkpoints.aim_at(moment).filter(|_| machine.fiber.target_count() == 0)?;
         machine.checkpoints.present = machine.present();
         machine.log.rest();
         Some(machine.restore(index))

@@ -20,11 +20,13 @@ mod fiber;
 mod history;
 mod host_call;
 mod linking;
+mod memory;
 mod paused;
 mod primitive;
 mod quick;
 mod scheduler;
 mod snippets;
+mod targets;
 mod traps;
 
 pub use fiber::PinnedMachine;
@@ -66,6 +68,8 @@ pub struct Options {
     /// Lets tasks also switch at any spawn, lock, await or host call, the same way each time.
     pub schedule_seed: Option<u64>,
     pub max_tasks: Option<u64>,
+    /// In bytes of live data.
+    pub max_heap: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -87,6 +91,7 @@ pub struct Machine {
     events: Events,
     mirrors: Mirrors,
     fiber: fiber::Fiber,
+    loaded: targets::Loaded,
     bindings: linking::Bindings,
     evaluator: Evaluator,
     log: Log,
@@ -95,7 +100,6 @@ pub struct Machine {
     pub options: Options,
     /// What the library's primitives keep for this machine.
     pub library_state: Rc<dyn Any>,
-    collections: u64,
     turns_ignoring_interrupt: u32,
     _pinned: PhantomPinned,
 }
@@ -110,14 +114,18 @@ impl Machine {
     ) -> std::io::Result<PinnedMachine> {
         let mut home = Box::new_uninit();
         let fiber = fiber::Fiber::new(home.as_mut_ptr())?;
-        let mut context =
-            Context::new(&runtime.program, &dispatch::HANDLERS, Heap::new(options.stress_gc)?);
+        let mut context = Context::new(
+            &runtime.program,
+            &dispatch::HANDLERS,
+            Heap::new(options.stress_gc, options.max_heap)?,
+        );
         context.tasks = Tasks::idle(MAIN, options.schedule_seed);
         let machine = Machine {
             context,
             events: Events::new(),
             mirrors: Mirrors::default(),
             fiber,
+            loaded: Default::default(),
             bindings: Default::default(),
             evaluator: Evaluator::new(),
             log: Log::new(host),
@@ -125,7 +133,6 @@ impl Machine {
             runtime: runtime.clone(),
             options,
             library_state,
-            collections: 0,
             turns_ignoring_interrupt: 0,
             _pinned: PhantomPinned,
         };
@@ -203,7 +210,7 @@ impl Machine {
             instructions: tasks.executed(),
             allocations: heap.allocations,
             allocated_words: heap.words_allocated(),
-            collections: self.collections,
+            collections: heap.collections,
             heap_words: heap.words_in_use() as u64,
             host_calls: self.log.host_calls(),
             tasks_spawned: tasks.spawned(),

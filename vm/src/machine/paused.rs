@@ -43,7 +43,7 @@ impl Paused<'_> {
         machine.note_jump();
         machine.events.start_again();
         machine.checkpoints.clear();
-        machine.context.heap.collect(&machine.context.layouts, |_| {});
+        machine.context.heap.collect_all(&machine.context.layouts, &mut |_| {});
         machine.context.heap.set_counts(Default::default());
         let latest = machine.context.program().version();
         machine.set_version(latest);

@@ -116,9 +116,9 @@ impl<'a> Call<'a> {
         self.machine.fiber.target(number).map(Paused)
     }
 
-    /// Has it watch `target`, and gives the number of that.
+    /// Has it watch `target`, and gives the number of that. It is freed once the program has lost the number.
     pub fn adopt(&mut self, target: PinnedMachine) -> usize {
-        self.machine.add_target(target)
+        self.machine.add_loaded_target(target)
     }
 
     /// Stops the clocks of its targets, before it does something that may take a while.

@@ -49,8 +49,8 @@ impl Running {
         }
         match dispatch::run(self) {
             Exit::Finished => {
-                let Context { tasks, layouts, .. } = &mut self.context;
-                tasks.finish_task(layouts).unwrap_or_else(|halt| self.halt(halt));
+                let Context { tasks, heap, layouts, .. } = &mut self.context;
+                tasks.finish_task(heap, layouts).unwrap_or_else(|halt| self.halt(halt));
             }
             Exit::Slice | Exit::SliceAtSafePoint if self.inspect().is_mid_write() => {}
             exit @ (Exit::Slice | Exit::SliceAtSafePoint) => {
@@ -156,20 +156,5 @@ impl Machine {
 
     fn heed_budget(&mut self) -> bool {
         self.evaluator.heed_budget(&mut self.context.tasks, &self.runtime.interrupt)
-    }
-
-    fn collect(&mut self) {
-        self.collections += 1;
-        self.fiber.forget_last_request();
-        let Context { heap, layouts, code, tasks, .. } = &mut self.context;
-        let fits = heap.collect(layouts, |tracer| {
-            tasks.trace(code, tracer);
-            self.mirrors.trace(tracer);
-            self.events.trace(tracer);
-            self.evaluator.trace(code, tracer);
-        });
-        if !fits && tasks.current.is_running() {
-            self.halt(Halt::out_of_memory());
-        }
     }
 }

@@ -1,25 +1,27 @@
-//! Checkpoints: copies of the heap and the tasks, which are densest near the present.
+//! Checkpoints: images of the heap and copies of the tasks, densest near where the run stands.
+//!
+//! An image grows as the run overwrites what it shares with the heap. So the heap is told which images it
+//! may give up to stay within the budget, and their checkpoints are dropped here afterwards.
+//!
+//! Invariant: a pinned checkpoint goes only with all that come before it, and never while the run is in
+//! its past.
 
 use super::Log;
 use super::log::Cursor;
+use super::pace::Pace;
 use crate::address_space::share_for_history;
 use crate::context::Context;
-use crate::heap::Image;
+use crate::heap::{Heap, Image};
 use crate::inspect::Stop;
 use crate::tasks::Tasks;
 use cove_lang::defs::Version;
 use std::time::{Duration, Instant};
 
-/// More than this many bring little, as they are spaced more widely the further off they are.
-const MOST_CHECKPOINTS: usize = 64;
+/// Far from where the run stands, checkpoints may be this fraction of it apart.
+const WIDEST_GAP: f64 = 1.0 / 24.0;
 
-/// So a short rewind replays for about this long.
-const LEAST_INTERVAL: Duration = Duration::from_millis(2);
-
-/// The run gets this many times as long as a checkpoint took before the next, and at least so long
-/// for each byte that the next will copy.
-const THRIFT: u32 = 30;
-const NANOSECONDS_PER_BYTE: u64 = 3;
+/// So many, and the first, are kept for as long as they fit the budget.
+const FEWEST: usize = 3;
 
 #[derive(Default)]
 pub(crate) struct Checkpoints {
@@ -27,12 +29,12 @@ pub(crate) struct Checkpoints {
     budget: Option<usize>,
     /// By moment.
     all: Vec<Checkpoint>,
-    /// Copying into pages that have been used is many times faster than into fresh ones.
-    spare: Option<Image>,
-    last_taken: Option<Instant>,
-    last_cost: Duration,
-    /// When the run will have paid for the last copy into fresh pages.
-    pages_paid_at: Option<Instant>,
+    pace: Pace,
+    /// The run's time at the last full collection, and at the last that a checkpoint was kept through.
+    last_full: Duration,
+    last_kept: Duration,
+    /// Set when a full collection has cost the run its latest checkpoint.
+    is_urgent: bool,
     /// The furthest moment that the run had reached when it was last rewound.
     pub present: u64,
     is_truncated: bool,
@@ -42,9 +44,11 @@ struct Checkpoint {
     moment: u64,
     /// Whether a debugger changed the run here.
     is_pinned: bool,
-    bytes: usize,
+    /// Whether it was taken since the last full collection or rewind.
+    is_recent: bool,
     image: Image,
     tasks: Tasks,
+    task_bytes: usize,
     version: Version,
     cursor: Cursor,
     stop: Stop,
@@ -70,24 +74,24 @@ impl Checkpoints {
     }
 
     pub fn clear(&mut self) {
-        self.spare = self.all.pop().map(|checkpoint| checkpoint.image).or(self.spare.take());
-        self.all.clear();
-        (self.present, self.is_truncated) = (0, false);
+        *self = Checkpoints { budget: self.budget, ..Checkpoints::default() };
     }
 
     /// The moment of the first.
     pub fn start(&self) -> Option<u64> {
-        self.all.first().map(|first| first.moment)
+        self.all.iter().find(|it| !it.image.is_lost()).map(|first| first.moment)
     }
 
     /// Whether some before that have been dropped.
     pub fn is_truncated(&self) -> bool {
-        self.is_truncated
+        self.is_truncated || self.all.first().is_some_and(|first| first.image.is_lost())
     }
 
-    /// The index of the last that is earlier than `moment`.
-    pub fn before(&self, moment: u64) -> Option<usize> {
-        self.all.partition_point(|it| it.moment < moment).checked_sub(1)
+    /// The index of the last that is earlier than `goal`, for a replay that is to end there.
+    pub fn aim_at(&mut self, goal: u64) -> Option<usize> {
+        self.drop_lost();
+        self.pace.goal = goal;
+        self.all.partition_point(|it| it.moment < goal).checked_sub(1)
     }
 
     pub fn pinned_at(&self, moment: u64) -> Option<usize> {
@@ -95,14 +99,13 @@ impl Checkpoints {
     }
 
     pub fn restore(&mut self, index: usize, context: &mut Context, log: &mut Log) -> Restored {
-        let Checkpoint { moment, version, cursor, stop, ref image, ref tasks, .. } =
-            self.all[index];
-        context.heap.restore(image);
-        context.tasks = tasks.clone();
+        let Checkpoint { moment, version, cursor, stop, .. } = self.all[index];
+        self.limit_images(moment, &mut context.heap, log);
+        context.heap.restore(&self.all[index].image);
+        context.tasks = self.all[index].tasks.clone();
         log.go_back_to(cursor);
-        // Checkpoints soon after this one make the next step back short.
-        (self.last_taken, self.last_cost, self.pages_paid_at) =
-            (Some(Instant::now()), Duration::ZERO, None);
+        self.pace.note_checkpoint(moment, Duration::ZERO);
+        self.all.iter_mut().for_each(|it| it.is_recent = false);
         let next_change = self.all[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
         let stop = Stop { place: stop.place.after_edits(&context.program()), ..stop };
         Restored { moment, version, stop, next_change }
@@ -111,102 +114,119 @@ impl Checkpoints {
     /// The run has a new future from `now` on.
     pub fn discard_after(&mut self, now: u64) {
         self.all.truncate(self.all.partition_point(|it| it.moment <= now));
-        self.present = 0;
+        (self.present, self.pace.goal) = (0, 0);
     }
 
-    /// Whether one should be taken at `moment`, as enough time has passed to pay for it.
+    /// Between turns, whether one should be taken at `moment`.
     pub fn is_due(&mut self, moment: u64, context: &Context, log: &Log) -> bool {
-        let (Some(budget), Some(last)) = (self.budget, self.last_taken) else { return false };
-        let tasks = &context.tasks;
-        let bytes =
-            8 * context.heap.words_in_use() + 2048 * tasks.others.len() + 8 * tasks.current.frame;
-        // What the last one took says little if the heap has grown since.
-        let expected = Duration::from_nanos(NANOSECONDS_PER_BYTE * bytes as u64);
-        last.elapsed() >= LEAST_INTERVAL.max(expected).max(self.last_cost * THRIFT)
-            && (bytes <= budget / 2 || log.bytes > budget)
+        let (Some(budget), Context { heap, tasks, .. }) = (self.budget, context) else {
+            return false;
+        };
+        self.pace.note_turn();
+        // What the last one took says little if the stacks have grown since.
+        let task_bytes = 2048 * tasks.others.len() + 8 * tasks.current.frame;
+        let pages = heap.pages_written + task_bytes / 1024;
+        (self.is_urgent || heap.is_stressed() || self.pace.is_due(moment, pages))
+            && (task_bytes <= budget / 2 || log.bytes > budget)
             && self.all.binary_search_by_key(&moment, |it| it.moment).is_err()
-            && self.find_pages(moment)
     }
 
     /// `stop` is the last event that was delivered. A pinned one replaces any other of its moment.
     pub fn take(
         &mut self,
-        moment: u64,
-        is_pinned: bool,
-        stop: Stop,
-        context: &Context,
+        (moment, is_pinned): (u64, bool),
+        (image, stop): (Image, Stop),
+        context: &mut Context,
         log: &mut Log,
     ) {
         let Some(budget) = self.budget else { return };
+        self.drop_lost();
         self.all.pop_if(|last| is_pinned && last.moment == moment);
-        let (began, stacks) = (Instant::now(), context.tasks.measure(&context.code));
-        let needed = stacks + 8 * context.heap.words_in_use();
+        let (began, task_bytes) = (Instant::now(), context.tasks.measure(&context.code));
+        let over = |all: &Checkpoints, most: usize| all.bytes(&context.heap) + task_bytes > most;
         // Checkpoints are cheap beside a log that is itself too large, and forgetting needs them.
         let is_log_over = log.bytes > budget / 2;
-        while (self.all.len() >= MOST_CHECKPOINTS
-            || self.bytes() + log.bytes + needed > budget && !is_log_over)
-            && self.thin(moment)
-        {}
-        let mut image = self.spare.take().unwrap_or_default();
-        let used = image.bytes();
-        while context.heap.save(&mut image).is_err() {
-            if self.thin(moment) {
-                self.spare = None;
-                continue;
+        while let Some(&(loss, index)) = self.by_loss(moment).first() {
+            let is_spare = self.all.len() > FEWEST && over(self, self.pace.useful_bytes());
+            if loss > 1.0 && !is_spare && (is_log_over || !over(self, budget - log.bytes)) {
+                break;
             }
-            // With no memory for it, there is no going back past a change.
-            self.all.retain(|_| !is_pinned);
-            self.is_truncated |= self.all.is_empty();
-            self.last_taken = Some(began);
-            return;
+            self.all.remove(index);
         }
-        let (is_fresh, bytes) = (image.bytes() > 2 * used, stacks + image.bytes());
-        let (tasks, version, cursor) = (context.tasks.clone(), context.code.version(), log.cursor);
-        let checkpoint =
-            Checkpoint { moment, is_pinned, bytes, image, tasks, version, cursor, stop };
+        let checkpoint = Checkpoint {
+            moment,
+            is_pinned,
+            is_recent: true,
+            image,
+            tasks: context.tasks.clone(),
+            task_bytes,
+            version: context.code.version(),
+            cursor: log.cursor,
+            stop,
+        };
         self.all.insert(self.all.partition_point(|it| it.moment < moment), checkpoint);
-        while self.bytes() + log.bytes > budget
-            && (is_log_over || !self.thin(moment))
-            && self.forget(moment, log)
-        {}
-        let (ended, cost) = (Instant::now(), began.elapsed());
-        self.last_taken = Some(ended);
-        if is_fresh {
-            self.pages_paid_at = Some(ended + cost * THRIFT);
-        } else {
-            self.last_cost = cost;
-        }
+        while self.bytes(&context.heap) + log.bytes > budget && self.forget(moment, log) {}
+        self.limit_images(moment, &mut context.heap, log);
+        self.pace.note_checkpoint(moment, began.elapsed());
+        self.is_urgent = false;
     }
 
-    fn bytes(&self) -> usize {
-        self.all.iter().map(|checkpoint| checkpoint.bytes).sum()
+    /// A full collection may move everything, and then a checkpoint from before it costs a copy of the
+    /// heap. If such collections come too often to pay for that, at most the first since the last one
+    /// stays: it has the least garbage.
+    pub fn expect_full_collection(&mut self) {
+        let (pace, count) = (&self.pace, self.all.len());
+        let (last_full, mut last_kept, mut is_first) = (self.last_full, Some(self.last_kept), true);
+        self.all.retain_mut(|it| {
+            let is_start = std::mem::take(&mut is_first);
+            if !std::mem::take(&mut it.is_recent) || it.is_pinned || is_start {
+                return true;
+            }
+            let is_kept =
+                pace.has_paid_since(last_kept.take().unwrap_or(last_full), it.image.pages());
+            self.last_kept = if is_kept { pace.time } else { self.last_kept };
+            is_kept
+        });
+        self.last_full = pace.time;
+        self.is_urgent |= self.all.len() < count;
     }
 
-    /// Drops the checkpoint whose loss matters least to someone at `now`.
-    fn thin(&mut self, now: u64) -> bool {
-        let moment =
-            |index: usize| self.all.get(index).map_or(now.max(self.present), |it| it.moment);
+    fn task_bytes(&self) -> usize {
+        self.all.iter().map(|it| size_of::<Checkpoint>() + it.task_bytes).sum()
+    }
+
+    fn bytes(&self, heap: &Heap) -> usize {
+        heap.image_bytes() + self.task_bytes()
+    }
+
+    fn drop_lost(&mut self) {
+        self.is_truncated = self.is_truncated();
+        self.all.retain(|it| !it.image.is_lost());
+    }
+
+    /// The indices of those that a replay can do without, each with what its loss would mean to someone
+    /// at `now`: the gap that it would leave, over the gap that is wanted there. The least comes first.
+    fn by_loss(&self, now: u64) -> Vec<(f64, usize)> {
+        let (end, focus) = (now.max(self.present), now.max(self.pace.goal.min(self.present)));
+        let moment = |index: usize| self.all.get(index).map_or(end, |it| it.moment);
         let loss = |index: usize| {
-            let gap = moment(index + 1).saturating_sub(moment(index - 1)) as f64;
-            gap / (moment(index).abs_diff(now) as f64 + 1.0)
+            let distance = moment(index).abs_diff(focus).min(moment(index).abs_diff(end));
+            let widest = WIDEST_GAP * end.saturating_sub(moment(0)) as f64;
+            let gap = moment(index + 1).saturating_sub(moment(index - 1));
+            gap as f64 / (widest.min(3.0 * distance as f64) + 1.0)
         };
-        let candidates = (1..self.all.len()).filter(|&index| !self.all[index].is_pinned);
-        let Some(index) = candidates.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) else {
-            return false;
-        };
-        self.spare = Some(self.all.remove(index).image);
-        true
+        let spare = (1..self.all.len()).filter(|&index| !self.all[index].is_pinned);
+        let mut ranked: Vec<_> = spare.map(|index| (loss(index), index)).collect();
+        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+        ranked
     }
 
-    /// Whether a checkpoint at `now` can have pages. While fresh ones are too dear, the newest
-    /// checkpoint gives up its own, so that there is always one close behind the present.
-    fn find_pages(&mut self, now: u64) -> bool {
-        if self.spare.is_some() || self.pages_paid_at.is_none_or(|time| time <= Instant::now()) {
-            return true;
-        }
-        let can_move = now >= self.present && self.all.len() > 1;
-        self.spare = self.all.pop_if(|it| can_move && !it.is_pinned).map(|it| it.image);
-        self.spare.is_some()
+    /// Tells the heap what its images may take, and which to give up first.
+    fn limit_images(&self, now: u64, heap: &mut Heap, log: &Log) {
+        let bytes = self.budget.unwrap_or(0).saturating_sub(log.bytes + self.task_bytes());
+        let spare = self.by_loss(now).into_iter().map(|(_, index)| &self.all[index]);
+        let needed = self.all.iter().filter(|_| now >= self.present);
+        heap.limit_images(bytes, spare.chain(needed).map(|it| &it.image));
     }
 
     /// Drops the oldest stretch of the run.

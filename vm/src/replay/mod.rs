@@ -13,6 +13,7 @@
 mod checkpoints;
 mod entries;
 mod log;
+mod pace;
 
 pub(crate) use checkpoints::Checkpoints;
 pub(crate) use log::Log;

@@ -40,7 +40,7 @@ impl Tasks {
     }
 
     /// If it has to wait, it is called again once the cell has been handed over.
-    pub fn lock(&mut self, cell: Cell) -> Result<(), Halt> {
+    pub fn lock(&mut self, heap: &mut Heap, cell: Cell) -> Result<(), Halt> {
         let (holder, number) = (cell.state(), self.current.number);
         let was_handed_over = matches!(
             self.current.cleanups.last().map(|it| &it.duty),
@@ -49,7 +49,7 @@ impl Tasks {
         match holder {
             _ if was_handed_over => {}
             0 => {
-                cell.set_state(number);
+                cell.set_state(heap, number);
                 self.current.push_cleanup(Duty::Lock { cell: cell.0.word(), variable: None });
             }
             _ if holder == number => {
@@ -70,7 +70,7 @@ impl Tasks {
     }
 
     /// Stores what the innermost lock's variable holds, and hands the cell to whoever has waited longest.
-    pub fn unlock(&mut self, heap: &Heap, layouts: &Layouts) -> Result<(), Halt> {
+    pub fn unlock(&mut self, heap: &mut Heap, layouts: &Layouts) -> Result<(), Halt> {
         let Some(Duty::Lock { cell: word, variable }) =
             self.current.cleanups.pop().map(|it| it.duty)
         else {
@@ -82,14 +82,14 @@ impl Tasks {
         let stored = match value.filter(|value| value.words != cell.0.contents(layouts)) {
             Some(_) if heap.is_sealed(cell.serial()) => Err(Halt::effect("change a `Shared`")),
             Some(value) => check_task_safe(layouts, value, "be left in a `Shared`")
-                .map(|()| cell.set_value(value.words)),
+                .map(|()| cell.set_value(heap, value.words)),
             None => Ok(()),
         };
         let next = self.lock_queues.get_mut(&cell.serial()).and_then(|queue| {
             queue.holder = *queue.waiters.front()?;
             Some(queue.holder)
         });
-        cell.set_state(next.unwrap_or(0));
+        cell.set_state(heap, next.unwrap_or(0));
         if let Some(heir) = next.and_then(|number| self.get_mut(number)) {
             heir.push_cleanup(Duty::Lock { cell: word, variable: None });
             let heir = heir.number;

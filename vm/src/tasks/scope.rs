@@ -59,8 +59,8 @@ impl Handle {
         self.number() == 0 || self.0.state() & Handle::RETIRED != 0
     }
 
-    fn set(self, number: u64, status: Status) {
-        self.0.set_state(number << 3 | status as u64);
+    fn set(self, heap: &mut Heap, number: u64, status: Status) {
+        self.0.set_state(heap, number << 3 | status as u64);
     }
 }
 
@@ -119,7 +119,7 @@ impl Tasks {
         let instructions = parent.activations().take(ORIGIN_FRAMES).map(|it| it.id()).collect();
         let origin = Origin { task: number, instructions, outer: parent.origin.clone() };
         (child.origin, child.handle) = (Some(Rc::new(origin)), handle.0.0.word());
-        handle.set(number, Status::Running);
+        handle.set(heap, number, Status::Running);
         if let Duty::Scope(Children { handles, .. }) = &mut parent.cleanups[index].duty {
             // A scope that spawns and awaits for ever must not grow for ever.
             if handles.len() == handles.capacity() {
@@ -136,7 +136,7 @@ impl Tasks {
     }
 
     /// Succeeds once the task's value is in its handle.
-    pub fn await_task(&mut self, task: Handle) -> Result<(), Halt> {
+    pub fn await_task(&mut self, heap: &mut Heap, task: Handle) -> Result<(), Halt> {
         let number = task.number();
         if task.status() == Status::Running {
             self.check_is_ours(task)?;
@@ -144,7 +144,7 @@ impl Tasks {
         }
         // An evaluation that awaits one of the program's tasks only reads its value.
         if number > self.main {
-            self.retire(task);
+            self.retire(heap, task);
         }
         match task.status() {
             Status::Finished => Ok(()),
@@ -182,16 +182,21 @@ impl Tasks {
         }
     }
 
-    fn retire(&mut self, task: Handle) {
+    fn retire(&mut self, heap: &mut Heap, task: Handle) {
         if !task.is_retired() {
-            task.0.set_state(task.0.state() | Handle::RETIRED);
+            task.0.set_state(heap, task.0.state() | Handle::RETIRED);
             self.alive = self.alive.saturating_sub(1);
         }
     }
 
     /// Works towards leaving the innermost scope. Gives what to wait for before trying again or,
     /// once the scope is left, the first child that failed and was never awaited.
-    pub fn leave_scope(&mut self, layouts: &Layouts, early: bool) -> Result<Option<Handle>, Wait> {
+    pub fn leave_scope(
+        &mut self,
+        heap: &mut Heap,
+        layouts: &Layouts,
+        early: bool,
+    ) -> Result<Option<Handle>, Wait> {
         let cleanup = self.current.cleanups.pop();
         let Some(Cleanup { frame, duty: Duty::Scope(mut children) }) = cleanup else {
             unreachable!("scopes are left in the order that they were opened");
@@ -212,25 +217,30 @@ impl Tasks {
             if children.failure.is_none() && !child.is_retired() && child.has_failed(layouts) {
                 children.failure = Some(children.seen);
             }
-            self.retire(child);
+            self.retire(heap, child);
             children.seen += 1;
         }
         Ok(children.failure.filter(|_| !early).map(|index| Handle::at(children.handles[index])))
     }
 
     /// The first frame of the current task has returned.
-    pub fn finish_task(&mut self, layouts: &Layouts) -> Result<(), Halt> {
+    pub fn finish_task(&mut self, heap: &mut Heap, layouts: &Layouts) -> Result<(), Halt> {
         let task = &mut self.current;
         task.phase = Phase::Ended(Status::Finished);
         if let Some(result) = task.result(layouts).filter(|_| task.handle != 0) {
             value::check_task_safe(layouts, result, "be the result of a task")?;
         }
-        self.end_task(layouts, None);
+        self.end_task(heap, layouts, None);
         Ok(())
     }
 
     /// The current task has no frames left: it returned, or was unwound for `reason`.
-    pub(super) fn end_task(&mut self, layouts: &Layouts, reason: Option<Unwinding>) {
+    pub(super) fn end_task(
+        &mut self,
+        heap: &mut Heap,
+        layouts: &Layouts,
+        reason: Option<Unwinding>,
+    ) {
         let task = &mut self.current;
         let status = match &reason {
             None => Status::Finished,
@@ -249,8 +259,8 @@ impl Tasks {
                 Some(_) => Outcome::Interrupted,
             });
         } else {
-            handle.set(number, status);
-            task.result(layouts).inspect(|result| handle.0.set_value(result.words));
+            handle.set(heap, number, status);
+            task.result(layouts).inspect(|result| handle.0.set_value(heap, result.words));
             let awaits = |it: &Task| matches!(it.wait, Some(Wait::Task(it)) if it == number);
             if self.get(parent).is_some_and(awaits) {
                 self.wake(parent);

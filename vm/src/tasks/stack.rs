@@ -289,18 +289,24 @@ impl Tasks {
 
     pub fn trace(&mut self, code: &CodeTable, tracer: &mut Tracer) {
         self.each_root(code, tracer.layouts, |root| tracer.root(root));
+        // A frame takes time to walk, even if it has no references.
+        let others = self.others.values().map(|task| task.frame + size_of::<Task>() / 8);
+        tracer.charge((self.current.frame + others.sum::<usize>()) / 2);
     }
 
-    /// Readies the stacks for being cloned, and gives about how many bytes that will take.
-    pub fn measure(&self, code: &CodeTable) -> usize {
-        let tasks = self.others.values().map(|task| &**task).chain([&self.current]);
-        let measure = |task: &Task| {
+    /// The part of each stack that holds frames or variables.
+    pub fn stacks_in_use(&self, code: &CodeTable) -> impl Iterator<Item = &[u64]> {
+        self.others.values().map(|task| &**task).chain([&self.current]).map(|task| {
             let width = task.activations().next().map_or(u16::MAX.into(), |top| {
                 code.compiled(code.locate(top.id()).0).frame_size as usize
             });
             task.stack.in_use.set((task.frame + width).min(task.stack.len()));
-            size_of::<Task>() + 8 * task.stack.in_use.get()
-        };
-        tasks.map(measure).sum()
+            &task.stack[..task.stack.in_use.get()]
+        })
+    }
+
+    /// Readies the stacks for being cloned, and gives about how many bytes that will take.
+    pub fn measure(&self, code: &CodeTable) -> usize {
+        self.stacks_in_use(code).map(|words| size_of::<Task>() + size_of_val(words)).sum()
     }
 }

@@ -89,14 +89,14 @@ impl Tasks {
     }
 
     /// `calls` is how many calls the innermost frame stands for, each of which is announced as leaving.
-    pub fn unwind_a_step(&mut self, heap: &Heap, layouts: &Layouts, calls: usize) {
+    pub fn unwind_a_step(&mut self, heap: &mut Heap, layouts: &Layouts, calls: usize) {
         let task = &self.current;
         let Phase::Unwinding(progress) = &task.phase else { return };
         let mut progress = progress.clone();
         match task.cleanups.last().filter(|cleanup| cleanup.frame >= task.frame).map(|it| &it.duty)
         {
             Some(Duty::Scope(_)) => {
-                if let Err(wait) = self.leave_scope(layouts, true) {
+                if let Err(wait) = self.leave_scope(heap, layouts, true) {
                     self.begin_wait(wait);
                 }
             }
@@ -115,7 +115,9 @@ impl Tasks {
                 };
                 self.end_guard();
             }
-            None if task.top().is_bottom() => return self.end_task(layouts, Some(progress.reason)),
+            None if task.top().is_bottom() => {
+                return self.end_task(heap, layouts, Some(progress.reason));
+            }
             None if progress.announced < calls => {
                 progress.announced += 1;
                 self.announce(Event::Return, 1);

@@ -1,8 +1,9 @@
 //! Steps that move words between slots, stacks and objects.
 
 use super::{ANY_WIDTH, Exit, Registers, Step, alone, steps, transfer, width};
+use crate::context::Context;
 use crate::fault::Halt;
-use crate::heap::{Array, Object, Text, Vector};
+use crate::heap::{Array, Object, Text, Vector, copy_words};
 use cove_lang::ir::{Dst, Instr, Src};
 
 steps! {
@@ -77,57 +78,56 @@ steps! {
         if index >= vector.view().len() {
             return missing(r, otherwise);
         }
-        if !vector.is_writable(&r.context().heap) {
-            return r.retry_with(alone::<WriteAfterMoving>());
+        if !vector.try_set(&r.context().heap, index, r.words::<WIDTH>(src)) {
+            return r.retry_with(alone::<WriteSlowly>());
         }
-        vector.overwrite(index, r.words::<WIDTH>(src));
         r.next::<Then>()
     }
 
     Push<WIDTH: usize>(r, Instr::Push { vector, src }) {
         let vector = Vector(Object::at(r.get(vector)));
         if !vector.try_push(&r.context().heap, r.words::<WIDTH>(src)) {
-            return r.retry_with(alone::<WriteAfterMoving>());
+            return r.retry_with(alone::<WriteSlowly>());
         }
         r.next::<Then>()
     }
 
-    /// A `Set` or a `Push` on a vector that is full, or shares its storage.
-    WriteAfterMoving(r, instr @ (Instr::Set { vector, src, .. } | Instr::Push { vector, src })) {
+    /// A `Set` or a `Push` on a vector that is full, shares its storage or has a closed card.
+    WriteSlowly(r, instr @ (Instr::Set { vector, src, .. } | Instr::Push { vector, src })) {
         let (context, vector) = (r.context(), Vector(Object::at(r.get(vector))));
         let length = vector.view().len();
         let index = if let Instr::Set { index, .. } = instr { r.get(index) as usize } else { length };
-        let element = context.layouts.get(vector.0.ty());
-        if let Err(halt) = context.heap.resize(vector, element, length.max(index + 1)) {
-            return r.halt(|| halt);
+        let (element, before) = (context.layouts.get(vector.0.ty()), context.heap.top_address());
+        match context.heap.elements_to_write(vector, element, index..index + 1) {
+            Ok(slot) => copy_words(slot, r.words::<ANY_WIDTH>(src)),
+            Err(halt) => return r.halt(|| halt),
         }
-        vector.overwrite(index, r.words::<ANY_WIDTH>(src));
-        r.allocated()
+        r.allocated_since::<Then>(before)
     }
 
     Pop<WIDTH: usize>(r, Instr::Pop { dst, vector, otherwise }) {
         let (vector, width) = (Vector(Object::at(r.get(vector))), width::<WIDTH>(dst.len));
-        let Some(last) = vector.view().element(vector.view().len().wrapping_sub(1), width) else {
+        if vector.view().is_empty() {
             return missing(r, otherwise);
-        };
-        if !vector.is_writable(&r.context().heap) {
-            return r.retry_with(alone::<PopAfterMoving>());
         }
-        r.fill::<WIDTH>(dst, last.as_ptr());
-        vector.drop_last(width);
+        if !vector.try_pop(&r.context().heap, width, |last| r.fill::<WIDTH>(dst, last.as_ptr())) {
+            return r.retry_with(alone::<PopSlowly>());
+        }
         r.next::<Then>()
     }
 
-    /// A `Pop` on a vector that shares its storage, and is not empty.
-    PopAfterMoving(r, Instr::Pop { dst, vector, .. }) {
-        let (context, vector) = (r.context(), Vector(Object::at(r.get(vector))));
-        let (length, width) = (vector.view().len(), usize::from(dst.len));
-        match context.heap.resize(vector, context.layouts.get(vector.0.ty()), length) {
-            Ok(elements) => r.fill::<ANY_WIDTH>(dst, elements[(length - 1) * width..].as_ptr()),
-            Err(halt) => return r.halt(|| halt),
+    /// A `Pop` on a vector that shares its storage or has a closed card, and is not empty.
+    PopSlowly(r, Instr::Pop { dst, vector, .. }) {
+        let (Context { heap, layouts, .. }, vector) = (r.context(), Vector(Object::at(r.get(vector))));
+        let (element, last, before) = (layouts.get(vector.0.ty()), vector.view().len() - 1, heap.top_address());
+        let popped = heap.elements_to_write(vector, element, last..last + 1).and_then(|slot| {
+            r.fill::<ANY_WIDTH>(dst, slot.as_ptr());
+            heap.truncate(vector, element, last)
+        });
+        match popped {
+            Ok(()) => r.allocated_since::<Then>(before),
+            Err(halt) => r.halt(|| halt),
         }
-        vector.drop_last(width);
-        r.allocated()
     }
 
     ByteAt(r, Instr::ByteAt { dst, text, index }) {

@@ -308,6 +308,16 @@ impl Registers {
         }
     }
 
+    /// Goes on after an instruction that may have allocated, since the heap's top was at `before`.
+    #[inline(always)]
+    fn allocated_since<Then: Step>(self, before: usize) -> Exit {
+        if self.context().heap.top_address() == before {
+            self.next::<Then>()
+        } else {
+            self.allocated()
+        }
+    }
+
     #[inline(always)]
     fn exit(self, exit: Exit) -> Exit {
         std::hint::cold_path();

@@ -22,8 +22,7 @@ steps! {
     Interpolate(r, _) {
         let before = r.context().heap.top_address();
         match interpolate(r.machine, r.ip, r.fp) {
-            Ok(()) if r.context().heap.top_address() == before => r.next::<Then>(),
-            Ok(()) => r.allocated(),
+            Ok(()) => r.allocated_since::<Then>(before),
             Err(halt) => r.halt(|| halt),
         }
     }

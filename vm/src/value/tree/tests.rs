@@ -95,7 +95,7 @@ fn agrees_with_the_model<K: Key>(random_key: impl Fn(&mut Rng) -> K) {
     let key_type = K::ty(&mut program);
     let map_type = program.types.builtin(Builtin::Map, &[key_type, Type::INT]);
     let layouts = Layouts::new(Rc::new(RefCell::new(program)));
-    let (heap, rng) = (&mut Heap::new(false).unwrap(), &mut Rng::with_seed(7));
+    let (heap, rng) = (&mut Heap::new(false, None).unwrap(), &mut Rng::with_seed(7));
     let mut tree = Tree::of(&layouts, Value { layout: layouts.get(map_type), words: &[0] });
     let (mut model, mut versions) = (BTreeMap::new(), Vec::new());
 
