@@ -42,6 +42,19 @@ fn a_session_from_a_breakpoint_to_a_fault() {
 }
 
 #[test]
+fn the_commands_of_the_startup_file_run_first() {
+    let project = Project::new(&[
+        ("cove.toml", "[run.app]\nentry = \"app.main\"\nallow = [\"console\"]\n"),
+        ("app/main.cove", COUNTER),
+        (".cove/startup", "\u{feff}# A comment.\r\n\r\nbrake 8\r\nbreak 8\r\ncontinue\r\n"),
+    ]);
+    let output = project.cove_with_input("debug app", "print size\n");
+    let refusal = "did you mean `break`?\nthat was `brake 8`, in .cove/startup";
+    assert_says(&output, &[refusal, "breakpoint 1, app.main", "size = \"é\""]);
+    assert!(!project.cove_with_input("repl", "1\n").stdout.contains("breakpoint"));
+}
+
+#[test]
 fn help_lists_the_commands_by_chapter() {
     assert_snapshot!(
         on_orders("help\nhelp watch\n")
@@ -182,7 +195,7 @@ export fn loaded(var session: Session) -> Result<Unit, Error> {
 fn the_built_in_commands_use_only_what_a_policy_can() {
     let folder = repository("stdlib/std/debug");
     let read = |path| fs::read_to_string(path).unwrap();
-    let mut text = String::from("use std.monitor\n");
+    let mut text = String::from("use std.monitor\nuse std.monitor.Event\nuse std.report\n");
     let mut imported = std::collections::BTreeSet::new();
     for module in ["debug", "monitor"] {
         for file in support::sources(&folder.with_file_name(module)) {

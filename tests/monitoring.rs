@@ -96,7 +96,7 @@ fn mistakes_are_named_and_nothing_runs() {
     project.write("broken.cove", format!("{IMPORTS}export fn monitor(var t: Target) {{ nope }}"));
     for (line, complaint) in [
         ("profil main.cove", "did you mean `profile`?"),
-        ("x main.cove", "`allocations`, `coverage`, `interleaving`, `profile`, `trace`"),
+        ("x main.cove", "`allocations`, `coverage`, `interleaving`, `profile`, `time`, `trace`"),
         ("gone.cove main.cove", "cannot read `gone.cove`"),
         ("none.cove main.cove", "needs `export fn monitor(var target: Target)`"),
         ("float.cove main.cove", "an Int, a Bool or a String"),
@@ -381,6 +381,25 @@ fn a_flame_graph_keeps_names_as_text() {
     let picture = read(&project, "flame.svg");
     assert!(picture.contains("<title>main.main.&lt;closure&gt;@1:35 ("), "{picture}");
     assert!(!picture.contains("<closure>"));
+}
+
+#[test]
+fn time_is_put_down_to_the_task_and_the_call_that_wait() {
+    let project = Project::file(
+        "use clock\nfn nap() {\n  clock.sleep(300ms)\n  ()\n}\nfn main() { scope s { await s.spawn { nap() } } }",
+    );
+    let report = project.cove("monitor time main.cove").stderr;
+    for row in
+        ["main.nap\n", "main.cove:3  ", "waiting for clock.sleep\n", "  2     main.main.<closure>"]
+    {
+        assert!(report.contains(row), "no {row:?} in\n{report}");
+    }
+    project.cove("monitor time main.cove --output stacks.txt");
+    let path = "main.<closure>@6:37 (main);nap (main);[waiting for clock.sleep] ";
+    assert!(read(&project, "stacks.txt").contains(path), "{}", read(&project, "stacks.txt"));
+    project.cove("monitor time main.cove --output flame.svg");
+    assert!(read(&project, "flame.svg").contains("<title>nap (main) ("));
+    assert!(project.cove("monitor time --interval 0 main.cove").stderr.contains("from 100 to"));
 }
 
 #[test]

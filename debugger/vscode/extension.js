@@ -4,6 +4,7 @@ const { execFile } = require("node:child_process");
 const path = require("node:path");
 const { promisify } = require("node:util");
 const vscode = require("vscode");
+const { registerQuestions } = require("./questions");
 const { findTargets } = require("./targets");
 
 /** @typedef {{ name: string, usage: string, doc: string, takesArguments: boolean }} Policy */
@@ -17,6 +18,7 @@ function activate(context) {
       resolveDebugConfigurationWithSubstitutedVariables: withTarget,
     }),
     vscode.commands.registerCommand("cove.runPolicy", runPolicy),
+    ...registerQuestions(enter),
   );
 }
 

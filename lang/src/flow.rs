@@ -22,6 +22,7 @@ pub struct Expression {
     pub statement: Span,
     pub operands: Vec<usize>,
     pub index: usize,
+    pub name: String,
 }
 
 /// As `std.monitor.Form`, which documents the cases.
@@ -48,6 +49,8 @@ pub enum Form {
     Get,
     Elements,
     Item,
+    Default,
+    Spread,
 }
 
 impl Program {
@@ -60,7 +63,7 @@ impl Program {
             expressions: Vec::new(),
             bindings: HashMap::new(),
             statement: body.block.span,
-            has_written: false,
+            writes: Vec::new(),
         };
         graph.parameters(&body.params);
         body.defaults.iter().flatten().for_each(|it| _ = graph.statement(it.span, it));
@@ -77,8 +80,8 @@ struct Graph<'a> {
     /// What each variable in scope was bound to, and whether it can have changed since.
     bindings: HashMap<LocalId, (usize, bool)>,
     statement: Span,
-    /// Whether the statement may have written a variable by now.
-    has_written: bool,
+    /// The assignments, and the calls with `var` arguments, that the statement may have made by now.
+    writes: Vec<usize>,
 }
 
 impl Graph<'_> {
@@ -88,28 +91,39 @@ impl Graph<'_> {
 
     fn add_indexed(&mut self, form: Form, span: Span, operands: Vec<usize>, index: usize) -> usize {
         let [span, statement] = [span, self.statement].map(|it| self.program.current_span(it));
-        self.expressions.push(Expression { form, span, statement, operands, index });
+        let name = String::new();
+        self.expressions.push(Expression { form, span, statement, operands, index, name });
         self.expressions.len() - 1
+    }
+
+    fn named(&mut self, expression: usize, name: &str) -> usize {
+        self.expressions[expression].name = name.into();
+        expression
     }
 
     fn bind(&mut self, id: LocalId, value: usize) {
         let local = &self.body.locals[id];
-        let binding = self.add(Form::Binding, local.span, vec![value]);
-        self.bindings.insert(id, (binding, local.kind != LocalKind::Let));
+        let is_var = local.kind != LocalKind::Let;
+        let binding = self.add_indexed(Form::Binding, local.span, vec![value], is_var.into());
+        self.named(binding, &local.name);
+        self.bindings.insert(id, (binding, is_var));
     }
 
     fn parameters(&mut self, params: &[LocalId]) {
         for (index, &id) in params.iter().enumerate() {
             let value = self.add_indexed(Form::Parameter, self.body.locals[id].span, vec![], index);
+            self.named(value, &self.body.locals[id].name);
             self.bind(id, value);
         }
     }
 
     fn lambda(&mut self, lambda: &Lambda) {
+        (self.statement, self.writes) = (lambda.span, Vec::new());
         let nowhere = Span { end: lambda.span.start, ..lambda.span };
         let closure = self.add(Form::Closure, nowhere, vec![]);
         for (index, &id) in lambda.captures.iter().enumerate() {
             let capture = self.add_indexed(Form::Part, nowhere, vec![closure], index);
+            self.named(capture, &self.body.locals[id].name);
             self.bindings.insert(id, (capture, false));
         }
         self.parameters(&lambda.params);
@@ -118,9 +132,10 @@ impl Graph<'_> {
 
     fn statement(&mut self, span: Span, value: &Expr) -> usize {
         let outer = std::mem::replace(&mut self.statement, span);
-        let had_written = std::mem::take(&mut self.has_written);
+        let mut earlier = std::mem::take(&mut self.writes);
         let value = self.expr(value);
-        (self.statement, self.has_written) = (outer, self.has_written || had_written);
+        earlier.append(&mut self.writes);
+        (self.statement, self.writes) = (outer, earlier);
         value
     }
 
@@ -136,14 +151,15 @@ impl Graph<'_> {
     }
 
     fn read(&mut self, id: LocalId, span: Span) -> usize {
-        match self.bindings.get(&id) {
+        let read = match self.bindings.get(&id) {
             Some(&(binding, false)) => self.add(Form::Same, span, vec![binding]),
-            // Reading raises no event, so it has to see what was there when its statement began.
-            Some(&(binding, true)) if !self.has_written && is_stop(self.statement) => {
-                self.add(Form::Variable, span, vec![binding])
+            // Reading raises no event, so it sees what the statement began with or has last written.
+            Some(&(binding, true)) if is_stop(self.statement) => {
+                self.add(Form::Variable, span, [&[binding], &self.writes[..]].concat())
             }
             _ => self.add(Form::Unknown, span, vec![]),
-        }
+        };
+        self.named(read, &self.body.locals[id].name)
     }
 
     fn expr(&mut self, expr: &Expr) -> usize {
@@ -156,13 +172,15 @@ impl Graph<'_> {
                 self.add(Form::Whole, span, captures)
             }
             ExprKind::Call(callee, arguments) => self.call(callee, arguments, span),
-            ExprKind::Assign(_, op, value) => {
+            ExprKind::Assign(target, op, value) => {
+                let old = op.map(|_| self.expr(target));
                 let mut value = self.expr(value);
-                if op.is_some() {
-                    value = self.add(Form::Computed, span, vec![value]);
+                if let Some(old) = old {
+                    value = self.add(Form::Computed, span, vec![old, value]);
                 }
-                self.has_written = true;
-                self.add(Form::Assignment, span, vec![value])
+                let assignment = self.add(Form::Assignment, span, vec![value]);
+                self.writes.push(assignment);
+                assignment
             }
             ExprKind::If(condition, then, otherwise) => {
                 self.expr(condition);
@@ -182,9 +200,8 @@ impl Graph<'_> {
             ExprKind::For(id, iterable, body) => {
                 let sequence = self.expr(iterable);
                 let builtin = self.program.types.as_builtin(iterable.ty).map(|(it, _)| it);
-                let is_indexed = matches!(builtin, Some(Builtin::Array | Builtin::Vector));
-                let form = if is_indexed { Form::Item } else { Form::Unknown };
-                let item = self.add(form, self.body.locals[*id].span, vec![sequence]);
+                let item = self.add(Form::Item, self.body.locals[*id].span, vec![sequence]);
+                self.named(item, builtin.map_or("", Builtin::name));
                 self.bind(*id, item);
                 self.block(body);
                 self.add(Form::Computed, span, vec![])
@@ -214,6 +231,12 @@ impl Graph<'_> {
             ExprKind::Case(case, _) if self.is_err(expr.ty, case) => Form::Err,
             ExprKind::Struct(_) | ExprKind::Case(..) => Form::Whole,
             ExprKind::Array(ref all) if all.iter().all(|it| !it.spread) => Form::Whole,
+            ExprKind::Array(ref all) if all.len() < 63 => {
+                return (
+                    Form::Spread,
+                    all.iter().rev().fold(0, |bits, it| bits << 1 | usize::from(it.spread)),
+                );
+            }
             ExprKind::Try(_) => Form::Try,
             ExprKind::Block(_) | ExprKind::Return(_) | ExprKind::Box(_) | ExprKind::Unbox(_) => {
                 Form::Same
@@ -268,11 +291,17 @@ impl Graph<'_> {
         };
         let operands = arguments.iter().map(|argument| match argument {
             Argument::Value(value) | Argument::Var(value) => self.expr(value),
-            Argument::Default => self.add(Form::Unknown, span, vec![]),
+            Argument::Default => self.add(Form::Default, span, vec![]),
         });
         let operands = operands.chain(closure).collect();
-        self.has_written |= arguments.iter().any(|it| matches!(it, Argument::Var(_)));
-        self.add(form, span, operands)
+        let call = self.add(form, span, operands);
+        if arguments.iter().any(|it| matches!(it, Argument::Var(_))) {
+            self.writes.push(call);
+        }
+        match callee {
+            &Callee::Function(id, _) => self.named(call, &self.program.function_name(id)),
+            Callee::Value(_) => call,
+        }
     }
 
     fn form_of_call(&mut self, function: FunctionId) -> Form {

@@ -86,6 +86,22 @@ fn a_command_that_stays_put_gives_what_it_says() {
 }
 
 #[test]
+fn the_last_listing_is_data_whose_rows_go_to_their_moments() {
+    let mut it = Debugging::at(10, COUNTING);
+    assert_eq!(it.ok("listing", json!({})), json!({}));
+    it.evaluate("repl", ":calls square if n < 3").unwrap();
+    it.event("stopped");
+    let listing = it.ok("listing", json!({}))["listing"].take();
+    assert_eq!(listing["headings"], json!(["call", "result"]));
+    assert_eq!(listing["rows"][1]["cells"][0], "main.square(n: 2)");
+
+    it.evaluate("repl", &format!(":goto {}", listing["rows"][1]["moment"].as_str().unwrap()))
+        .unwrap();
+    it.event("stopped");
+    assert_eq!(it.value("n"), "2");
+}
+
+#[test]
 fn a_policy_in_the_console_moves_the_editor_once() {
     let mut it = with_policies();
     it.evaluate("repl", ":until-turn 4").unwrap();

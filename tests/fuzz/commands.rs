@@ -20,6 +20,8 @@ const COMMANDS: &[&str] = &[
     "dump point", "display point", "undisplay 1", "set point = Point(5, \"{count}\")", "set count = 7",
     "call shapes.pop()", "locals", "backtrace 3", "frame 1", "up 1", "down 1", "list 2", "list area", "tasks 5",
     "task 2", "info breakpoints", "disassemble 2", "words", "object shapes", "object 0x10", "help break",
+    "why point.x", "why shapes[0]", "why cell", "origin", "calls area if true", "hits 22 \"{count}\" if count > 0", "hits 23",
+    "output a", "effects console", "when count == 1", "heap", "retainers shapes", "backtrace all",
     "let kept = [point]", "kept", "fn twice(n: Int) -> Int { 2 * n }", "twice(count)", "struct Fresh { a: Int }", "",
 ];
 

@@ -23,6 +23,8 @@ Details message?:text stackTrace?:text
 Filter filter:text label:text description?:text supportsCondition?:bool conditionDescription?:text
 Message id:int format:text
 Policy name:text usage:text doc:text takesArguments:bool
+Listing title:text headings:[text] showsTasks:bool rows:[Row] omitted:int
+Row moment:text task:int cells:[text]
 Runnable program:text cwd:text
 error error?:Message
 initialize exceptionBreakpointFilters?:[Filter] completionTriggerCharacters?:[text]
@@ -48,6 +50,7 @@ exceptionInfo exceptionId:text description?:text details?:Details \
 disassemble instructions:[Instruction]
 source content:text mimeType?:text
 policies policies:[Policy]
+listing listing?:Listing
 targets targets:[Runnable]
 !initialized
 !stopped reason:text description?:text threadId:int allThreadsStopped:bool text?:text hitBreakpointIds?:[int]

@@ -8,11 +8,12 @@
 
 use crate::code::CodeTable;
 use crate::context::Context;
-use crate::fault::{Fault, FaultKind, Outcome};
-use crate::heap::{Counts, Tracer};
-use crate::inspect::Inspector;
+use crate::fault::{Fault, FaultKind, Halt, Outcome};
+use crate::heap::{Cell, Counts, Tracer};
+use crate::inspect::{Inspector, View};
 use crate::interrupt::Interrupt;
 use crate::tasks::{Tasks, Variable};
+use crate::value::Value;
 use cove_lang::types::Type;
 use std::rc::Rc;
 
@@ -32,6 +33,8 @@ pub(crate) struct Evaluator {
     /// During an evaluation, the program's own tasks; otherwise those of the last evaluation.
     other_tasks: Box<Tasks>,
     progress: Option<Progress>,
+    /// The variables under the program's locks whose cells the evaluation has written to.
+    outdated: Vec<Variable>,
 }
 
 struct Progress {
@@ -49,7 +52,8 @@ pub(crate) fn failure(kind: FaultKind, message: impl Into<String>) -> Rc<Fault> 
 
 impl Evaluator {
     pub fn new() -> Evaluator {
-        Evaluator { other_tasks: Box::new(Tasks::idle(FIRST_TASK, None)), progress: None }
+        let other_tasks = Box::new(Tasks::idle(FIRST_TASK, None));
+        Evaluator { other_tasks, progress: None, outdated: Vec::new() }
     }
 
     pub fn is_active(&self) -> bool {
@@ -65,6 +69,7 @@ impl Evaluator {
     ) -> Result<Vec<u64>, Rc<Fault>> {
         let tasks = &mut *self.other_tasks;
         tasks.reset();
+        self.outdated.clear();
         tasks.current.clear_outer_variables();
         for &variable in variables {
             let value = context.tasks.read(&context.layouts, variable);
@@ -85,6 +90,38 @@ impl Evaluator {
         context.is_evaluating = true;
         std::mem::swap(&mut context.tasks, tasks);
         Ok(context.tasks.current.outer_variables().map(|it| it.offset as u64).collect())
+    }
+
+    /// The variable that has a `Shared`'s value while one of the program's tasks holds it.
+    fn lent_to(&self, cell: Cell) -> Option<Variable> {
+        let holder = self.other_tasks.get(cell.state()).filter(|_| self.is_active())?;
+        holder.locks().find(|(held, _)| held.0 == cell.0).map(|(_, variable)| variable)
+    }
+
+    /// What a `Shared` holds, whoever holds its lock.
+    pub fn contents<'a>(&'a self, context: &'a Context, cell: Cell) -> Value<'a> {
+        let is_lent = self.lent_to(cell).is_some_and(|it| !self.outdated.contains(&it));
+        let tasks = if is_lent { &self.other_tasks } else { &context.tasks };
+        View { layouts: &context.layouts, tasks }.contents(cell)
+    }
+
+    /// Writes to a `Shared` without its lock. A holder gets the value with the other assignments.
+    pub fn set_contents(
+        &mut self,
+        context: &mut Context,
+        cell: Cell,
+        words: &[u64],
+    ) -> Result<(), Halt> {
+        if context.heap.is_sealed(cell.serial()) {
+            return Err(Halt::effect("change a `Shared`"));
+        }
+        match self.lent_to(cell) {
+            Some(variable) => self.outdated.push(variable),
+            None if cell.state() == 0 => {}
+            None => return Err(Halt::fault("this `Shared` is just being locked; `step` first")),
+        }
+        cell.set_value(&mut context.heap, words);
+        Ok(())
     }
 
     /// Between turns, ends an evaluation that is over its budget or has been interrupted.
@@ -128,7 +165,7 @@ impl Evaluator {
         program: &Inspector,
         variables: &[Variable],
         effects: Effects,
-    ) -> Result<Vec<(Variable, &[u64])>, Rc<Fault>> {
+    ) -> Result<Vec<(Variable, Vec<u64>)>, Rc<Fault>> {
         let Some(task) = self.other_tasks.get(FIRST_TASK) else { return Ok(Vec::new()) };
         let copies =
             task.outer_variables().map(|it| &task.stack[it.offset..][..program.width_of(it.ty)]);
@@ -136,7 +173,14 @@ impl Evaluator {
             program.read(it).is_some_and(|old| old.words != copy)
         };
         // All are compared before any is written, since two names may stand for one place.
-        let changed: Vec<_> = variables.iter().copied().zip(copies).filter(has_changed).collect();
+        let Context { tasks, layouts, .. } = program.context;
+        let holders = self.outdated.iter().filter_map(|it| tasks.get(it.task));
+        let locks =
+            holders.flat_map(|task| task.locks()).filter(|it| self.outdated.contains(&it.1));
+        let lent = locks.map(|(cell, variable)| (variable, cell.0.contents(layouts)));
+        let all = variables.iter().copied().zip(copies).chain(lent);
+        let changed: Vec<_> =
+            all.filter(has_changed).map(|(it, words)| (it, words.to_vec())).collect();
         if changed.iter().any(|&(variable, _)| program.is_in_use(variable)) {
             let message = "the statement is still using this variable, so it cannot be changed here; `step` first";
             Err(failure(FaultKind::Ordinary, message))

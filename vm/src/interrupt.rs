@@ -12,6 +12,8 @@ impl Interrupt {
     pub const STOP: u8 = 1;
     /// The front end has a request that the watcher should serve before it lets the program go on.
     pub const REQUEST: u8 = 2;
+    /// No thread raises this. It is the amount of a pause at which there are new samples.
+    pub const SAMPLE: u8 = 4;
 
     pub fn raise(&self, signal: u8) {
         self.0.fetch_or(signal, Relaxed);

@@ -50,8 +50,8 @@ pub use fault::{Fault, FaultKind, Halt, Outcome, Step};
 pub use interrupt::Interrupt;
 pub use layouts::Layouts;
 pub use machine::{
-    Call, FunctionValue, Machine, Options, Paused, PinnedMachine, Primitive, Primitives,
-    QuickCondition, Runtime, Stats,
+    Call, FunctionValue, Machine, Occupation, Options, Paused, PinnedMachine, Primitive,
+    Primitives, QuickCondition, Runtime, Spell, Stats,
 };
 pub use random::split_mix;
 pub use replay::Refusal;

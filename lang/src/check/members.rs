@@ -36,7 +36,24 @@ impl Checker<'_> {
         (!is_hidden).then_some((id, index, self.program.types.substitute(field.ty, &args)))
     }
 
+    /// To a debugger a `Shared` is what it holds, unless it has a method of this name itself.
+    fn through_shared(&mut self, owner: Expr, method: Option<&str>) -> Expr {
+        match self.as_builtin(owner.ty).filter(|_| self.sees_through()) {
+            Some((Builtin::Shared, held)) => {
+                let (ty, span) = (self.shallow(owner.ty), owner.span);
+                let is_own = method.is_some_and(|name| self.method(ty, name).is_some());
+                let Some(contents) = self.method(ty, "contents").filter(|_| !is_own) else {
+                    return owner;
+                };
+                let contents = Expr::call(contents, &held, vec![owner], held[0], span);
+                self.through_shared(contents, method)
+            }
+            _ => owner,
+        }
+    }
+
     pub(super) fn field(&mut self, owner: Expr, field: &Ident, span: Span) -> Expr {
+        let owner = self.through_shared(owner, None);
         let (ty, name) = (self.shallow(owner.ty), &field.name);
         let Some((id, index, held)) = self.find_field(ty, name) else {
             let (is_method, fields) = (self.method(ty, name).is_some(), self.field_names(ty));
@@ -101,6 +118,11 @@ impl Checker<'_> {
             TypeKind::Named(id, _) if name == ast::INDEXING => {
                 Builtin::of(*id).and(self.program.defs.types[*id].functions.get("indexed").copied())
             }
+            TypeKind::Named(id, _)
+                if Builtin::of(*id) == Some(Builtin::Shared) && self.sees_through() =>
+            {
+                self.program.defs.types[*id].functions.get(name).copied()
+            }
             TypeKind::Named(id, _) => self.program.member(self.module, *id, name),
             _ => self.trait_methods(ty).find(|&id| &*self.program.defs.functions[id].name == name),
         }
@@ -118,6 +140,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn method_call(&mut self, receiver: Expr, method: &Ident, site: Site) -> Expr {
+        let receiver = self.through_shared(receiver, Some(&method.name));
         let (ty, name) = (self.shallow(receiver.ty), &method.name);
         // `(value.name)(x)` calls the field, even beside a method of that name.
         let is_bracketed = method.span.end < site.call.callee.span.end;

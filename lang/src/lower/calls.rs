@@ -35,6 +35,13 @@ fn tolerance_among(args: &[Arg]) -> Access {
     args.iter().map(tolerated).min().unwrap_or(Access::Mutable)
 }
 
+/// A collection as the subject of an event. The words of an index or a key follow its own.
+fn with_key(collection: Value, key: Option<Value>) -> Subject {
+    let slots =
+        [Some(collection), key].into_iter().flatten().flat_map(|it| it.slot..it.slot + it.words);
+    Subject { ty: collection.ty, words: SubjectWords::Scattered(slots.map(Word::Slot).collect()) }
+}
+
 /// Evaluated arguments. The first few may have been left in place; the others lie in a row, after a
 /// free slot for the return address.
 pub(super) struct Arguments {
@@ -132,25 +139,27 @@ impl Builder<'_> {
         let routine = self.program.routine_of(function);
         let name = Some(self.program.lowered.routines[routine].name.clone());
         let reads = matches!(event, ArrayRead | VectorRead | MapRead | SetRead | StringRead);
+        let is_keyed = matches!(event, VectorSet | VectorRemove | MapInsert)
+            || &*self.program.defs.functions[function].name == "get";
+        if reads || event.is_write() || is_keyed {
+            let tolerated = tolerance_among(&args);
+            // The value that a map is given can go straight to where the call wants it.
+            for arg in args.iter_mut().take(if event == MapInsert { 2 } else { usize::MAX }) {
+                *arg = Arg::Place(self.settle(*arg, tolerated));
+            }
+        }
+        let key = match args.get(1) {
+            Some(&Arg::Place(key)) if is_keyed => Some(self.read(key, Access::Immutable)),
+            _ => None,
+        };
         if !reads && !event.is_write() {
             let ty = self.result_of(function, &type_args);
             let out = self.destination(dest, ty);
             self.invoke(function, type_args, &args, Dest::Slot(out.slot));
-            return self.site(event, Some(out.subject()), name);
-        }
-        let tolerated = tolerance_among(&args);
-        for arg in &mut args {
-            *arg = Arg::Place(self.settle(*arg, tolerated));
+            return self.site(event, Some(with_key(out, key)), name);
         }
         let Arg::Place(receiver) = args[0] else { return };
-        let mut subject = self.read(receiver, Access::Immutable).subject();
-        if let (VectorSet | VectorRemove, SubjectWords::Scattered(words)) =
-            (event, &mut subject.words)
-            && let Arg::Place(index) = args[1]
-        {
-            words.push(Word::Slot(self.read(index, Access::Immutable).slot));
-        }
-        let subject = Some(subject);
+        let subject = Some(with_key(self.read(receiver, Access::Immutable), key));
         if reads {
             self.site(event, subject, name);
             self.invoke(function, type_args, &args, dest);

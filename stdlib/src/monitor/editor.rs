@@ -33,6 +33,7 @@ pub enum Question {
     Survey,
     Complete(Option<Handle>, String),
     Policies,
+    Listing,
     Tasks,
     Stack(i64, Page),
     Scope(Handle),
@@ -184,4 +185,22 @@ pub struct Item {
     pub handle: Handle,
     pub elements: i64,
     pub is_shadowed: bool,
+}
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TableView {
+    pub title: String,
+    pub headings: Vec<String>,
+    pub shows_tasks: bool,
+    pub rows: Vec<Row>,
+    pub omitted: u64,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Row {
+    /// As text, since a moment may be too large for JavaScript's numbers.
+    pub moment: String,
+    pub task: u64,
+    pub cells: Vec<String>,
 }

@@ -52,6 +52,13 @@ primitives! { EVALUATE, call;
         let compile = |(machine, frame): (Paused, _)| Request { target, frame, text, is_condition }.compile(&machine, &watcher);
         live(frame, call)?.and_then(compile).map(drop)
     }
+    "std.monitor.Frame.mentions"(frame: FrameHandle, text: &str) {
+        let (target, watcher) = (Target::of(frame), Context::of(call.machine()));
+        let text = watcher.expressions.borrow_mut().intern(text);
+        let compile = |(machine, frame): (Paused, _)| Request { target, frame, text, is_condition: false }.compile(&machine, &watcher);
+        let names = |it: Rc<Compiled>| Vec::from_iter(it.snippet.variables.iter().map(|(name, _)| name.to_string()));
+        live(frame, call)?.and_then(compile).map(names)
+    }
     "std.monitor.checkAt"(statement: CoveSpan, text: &str, is_condition: bool) {
         // A session's program is its machine's first target.
         let (program, target) = (&call.machine().runtime.program, call.machine().target(0));

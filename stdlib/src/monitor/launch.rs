@@ -18,11 +18,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The name and the text of each monitor that comes with the toolchain.
-const BUILT_IN: [(&str, &str); 5] = [
+const BUILT_IN: [(&str, &str); 6] = [
     ("allocations", include_str!("../../monitors/allocations.cove")),
     ("coverage", include_str!("../../monitors/coverage.cove")),
     ("interleaving", include_str!("../../monitors/interleaving.cove")),
     ("profile", include_str!("../../monitors/profile.cove")),
+    ("time", include_str!("../../monitors/time.cove")),
     ("trace", include_str!("../../monitors/trace.cove")),
 ];
 

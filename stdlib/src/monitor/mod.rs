@@ -21,6 +21,7 @@ mod locations;
 mod policies;
 mod postmortem;
 mod reports;
+mod sampling;
 mod sources;
 mod surroundings;
 mod targets;
@@ -53,6 +54,7 @@ pub const PRIMITIVES: &[Primitives] = &[
     locations::LOCATIONS,
     policies::POLICIES,
     reports::REPORTS,
+    sampling::SAMPLING,
     sources::SOURCES,
     targets::TARGETS,
     values::VALUES,

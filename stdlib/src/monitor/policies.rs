@@ -25,6 +25,12 @@ primitives! { POLICIES, call;
         let program = &mut *call.machine().runtime.program.borrow_mut();
         load(program, &watcher, &debugged, file).map_err(|error| watcher.explain(program, &error))
     }
+    "std.monitor.Target.startup"(target: Target) {
+        let (debugged, watcher) = (Context::of(target.machine(call)?), Context::of(call.machine()));
+        let text = debugged.plan.package.as_ref().map_or(Ok(String::new()), |it| it.startup());
+        let lines = |text: String| Vec::from_iter(text.trim_start_matches('\u{feff}').lines().map(String::from));
+        text.map(lines).map_err(|error| watcher.explain(&call.machine().runtime.program.borrow(), &error))
+    }
     "std.debug.policyPaths"(start: &str) {
         let is_at_prompt = Context::of(call.machine()).front_end.borrow().is_some();
         if is_at_prompt { policy_paths(start) } else { Vec::new() }

@@ -26,15 +26,32 @@ primitives! { REPORTS, call;
         let program = &mut *call.machine().runtime.program.borrow_mut();
         routine.try_into().ok().and_then(|id| label(program, RoutineId(id))).unwrap_or_default()
     }
+    "std.report.flameLabel"(routine: u64) {
+        let program = &mut *call.machine().runtime.program.borrow_mut();
+        routine.try_into().ok().and_then(|id| flame_label(program, RoutineId(id))).unwrap_or_default()
+    }
     "std.report.flameGraph"(stacks: &str, title: &str, unit: &str) {
         let mut options = flamegraph::Options::default();
         (options.title, options.count_name) = (title.into(), unit.into());
         // With a fixed width the labels are right even where the picture's script does not run.
         (options.deterministic, options.image_width) = (true, Some(1200));
+        options.text_truncate_direction = flamegraph::TextTruncateDirection::Right;
         let mut picture = Vec::new();
         let drawn = flamegraph::from_lines(&mut options, stacks.lines(), &mut picture);
         drawn.map(|()| String::from_utf8_lossy(&picture).into_owned()).map_err(|error| error.to_string())
     }
+}
+
+/// A narrow box shows only the start of its label, so the module comes last.
+fn flame_label(program: &mut Program, routine: RoutineId) -> Option<String> {
+    let label = label(program, routine)?;
+    let function = &program.defs.functions[program.lowered.routines[routine].function];
+    let module = &program.defs.modules[function.module].name;
+    Some(
+        label
+            .strip_prefix(&format!("{module}."))
+            .map_or(label.clone(), |name| format!("{name} ({module})")),
+    )
 }
 
 fn label(program: &mut Program, routine: RoutineId) -> Option<String> {

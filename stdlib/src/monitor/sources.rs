@@ -24,7 +24,7 @@ record! {
 
 cases! { struct CoveCallKind(CallKind): Own, Indirect, Library, Builtin }
 
-cases! { struct CoveForm(Form): Computed, Unknown, Same, Whole, Err, Part, Caught, Try, Choice, Scope, Binding, Assignment, Variable, Parameter, Closure, Call, Builtin, Guard, Get, Elements, Item }
+cases! { struct CoveForm(Form): Computed, Unknown, Same, Whole, Err, Part, Caught, Try, Choice, Scope, Binding, Assignment, Variable, Parameter, Closure, Call, Builtin, Guard, Get, Elements, Item, Default, Spread }
 
 primitives! { SOURCES, call;
     "std.monitor.Target.sources"(target: Target) {
@@ -109,7 +109,7 @@ primitives! { SOURCES, call;
     "std.monitor.Frame.expressions"(frame: FrameHandle) {
         let program = &mut *call.machine().runtime.program.borrow_mut();
         let all = frame.frame.map(|it| program.flow(program.lowered.routines[it.routine].function, it.version));
-        let describe = |it: Expression| (CoveForm(it.form), CoveSpan::from(it.span), CoveSpan::from(it.statement), it.operands, it.index);
+        let describe = |it: Expression| (CoveForm(it.form), CoveSpan::from(it.span), CoveSpan::from(it.statement), it.operands, it.index, it.name);
         all.into_iter().flatten().map(describe).collect::<Vec<_>>()
     }
     "std.monitor.traitMethodOf"(routine: u64) {

@@ -54,6 +54,7 @@ primitives! { TARGETS, call;
         let stats = target.machine(call)?.stats();
         (stats.instructions, stats.allocations, stats.allocated_words, stats.collections, stats.heap_words, stats.host_calls)
     }
+    "std.monitor.Target.spawned"(target: Target) { target.machine(call)?.stats().tasks_spawned }
     "std.monitor.Target.tasks"(target: Target) { target.machine(call)?.inspect().tasks() }
     "std.monitor.Target.object"(target: Target, word: u64) {
         let object = target.machine(call)?.inspect().object(word);

@@ -17,6 +17,12 @@ primitives! { VALUES, call;
         let mut mirrors = machine.mirrors();
         mirrors.subject().unwrap_or_else(|| mirrors.unit()).word()
     }
+    "std.monitor.keyOf"(target: Target, epoch: u64) {
+        target.still_at(epoch, call)?.mirrors().key().map(MirrorKey::word)
+    }
+    "std.monitor.argumentsOf"(target: Target, epoch: u64) {
+        Vec::from_iter(target.still_at(epoch, call)?.mirrors().host_arguments().into_iter().map(MirrorKey::word))
+    }
     "std.monitor.subjectName"(target: Target, epoch: u64) {
         target.still_at(epoch, call)?.subject_name().map(|name| name.to_string()).unwrap_or_default()
     }
@@ -46,6 +52,13 @@ primitives! { VALUES, call;
     "std.monitor.countAlike"(target: Target, mirror: u64, from: usize, other: u64, other_from: usize) {
         value(call, target, mirror)?.parts_alike(from, value(call, target, other)?, other_from)
     }
+    "std.monitor.weightsOf"(target: Target, mirrors: Vec<u64>) { Mirrored::weigh(&values(call, target, &mirrors)?) }
+    "std.monitor.reachersOf"(target: Target, mirror: u64, among: Vec<u64>, limit: usize) {
+        value(call, target, mirror)?.reached_by(&values(call, target, &among)?, limit)
+    }
+    "std.monitor.areIdentical"(target: Target, mirror: u64, other: u64) {
+        value(call, target, mirror)?.is_identical_to(value(call, target, other)?)
+    }
     "std.monitor.wordsOf"(target: Target, mirror: u64) { value(call, target, mirror)?.words().to_vec() }
     "std.monitor.identityOf"(target: Target, mirror: u64) { value(call, target, mirror)?.serial() }
     "std.monitor.homeOf"(target: Target, mirror: u64) {
@@ -57,4 +70,8 @@ primitives! { VALUES, call;
 #[inline]
 fn value<'a>(call: &'a Call, target: Target, mirror: u64) -> Result<Mirrored<'a>, Halt> {
     target.machine(call)?.mirrored(MirrorKey::from_word(mirror)).ok_or_else(|| Halt::fault(EXPIRED))
+}
+
+fn values<'a>(call: &'a Call, target: Target, mirrors: &[u64]) -> Result<Vec<Mirrored<'a>>, Halt> {
+    mirrors.iter().map(|&mirror| value(call, target, mirror)).collect()
 }

@@ -170,11 +170,17 @@ impl Package {
 
     /// The files directly in `.cove/`, in name order. A one-file package has none.
     pub fn policy_files(&self) -> Result<Vec<PathBuf>, Error> {
-        let directory = self.root.join(POLICIES);
-        if self.only_file.is_some() || !directory.is_dir() {
-            return Ok(Vec::new());
-        }
-        Ok(files::list(&directory)?.sources)
+        self.policy_folder().map_or(Ok(Vec::new()), |folder| Ok(files::list(&folder)?.sources))
+    }
+
+    /// The text of `.cove/startup`, which is empty if there is no such file.
+    pub fn startup(&self) -> Result<String, Error> {
+        let file = self.policy_folder().map(|it| it.join("startup")).filter(|it| it.is_file());
+        file.map_or(Ok(String::new()), |file| files::read_source(&file))
+    }
+
+    fn policy_folder(&self) -> Option<PathBuf> {
+        Some(self.root.join(POLICIES)).filter(|it| self.only_file.is_none() && it.is_dir())
     }
 
     fn read_module(

@@ -32,10 +32,11 @@ const LEADING_FILES: [&str; 2] = ["debug/session.cove", "monitor/target.cove"];
 
 /// The methods of `Session` are listed by task, in this order. The doc comment of an `impl` names the
 /// task of its methods.
-const TASKS: [&str; 9] = [
+const TASKS: [&str; 10] = [
     "Where the program is",
     "Moving forwards",
     "Going back",
+    "Asking about the run",
     "Breakpoints",
     "Finding code",
     "Looking at values",

@@ -58,6 +58,11 @@ primitives! { TASKS, call;
         tasks.unlock(heap, layouts)?;
         tasks.may_switch();
     }
+    "Shared.contents"(cell: Cell) { Words(call.machine.shared_contents(cell)) }
+    "Shared.setContents"(cell: Cell, value: Value) {
+        check_task_safe(call.layouts, value, "be put in a `Shared`")?;
+        call.machine.set_shared_contents(cell, value.words)?
+    }
     "takesVar"(body: Object) { call.machine.load(body.instance()).var_params != 0 }
 
     "guardUntil"(ticket: u64) { call.tasks().begin_guard(Guard::Until(ticket)) }

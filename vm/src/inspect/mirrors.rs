@@ -159,6 +159,17 @@ impl Reflector<'_> {
         Some(Part { name, key: entry_key.map(|key| mirrors.add(key)), value: mirrors.add(part) })
     }
 
+    /// The index or the key that the builtin of this stop is given.
+    pub fn key(&mut self) -> Option<MirrorKey> {
+        self.inspector.key().map(|(ty, words)| self.copy(ty, words))
+    }
+
+    /// Those of the host operation that is about to be called.
+    pub fn host_arguments(&mut self) -> Vec<MirrorKey> {
+        let all = self.inspector.host_arguments().unwrap_or_default();
+        all.into_iter().map(|(ty, words)| self.copy(ty, words)).collect()
+    }
+
     /// The value that the event of this stop concerns.
     pub fn subject(&mut self) -> Option<MirrorKey> {
         let inspector = self.inspector;

@@ -19,6 +19,7 @@ mod traces;
 mod trails;
 mod values;
 mod variables;
+mod weights;
 
 pub use crate::tasks::Variable;
 pub use frames::Frame;
@@ -33,6 +34,7 @@ pub(crate) use stop::{FIRST_SITE_ORDINAL, Place, Stop, TICK};
 pub use traces::TaskView;
 pub(crate) use values::{Comparison, View};
 pub use variables::{LiveVariable, Local};
+pub use weights::Weight;
 
 use crate::context::Context;
 use crate::tasks::Task;

@@ -8,7 +8,8 @@ use crate::tasks::Handle;
 use crate::value::Value;
 use cove_lang::Name;
 use cove_lang::event::Event;
-use cove_lang::ir::{SiteKind, Subject, SubjectWords, Word};
+use cove_lang::ir::{Instr, SiteKind, Subject, SubjectWords, Word};
+use cove_lang::layout::Shape;
 use cove_lang::types::{Builtin, Type};
 
 impl<'a> Inspector<'a> {
@@ -53,6 +54,38 @@ impl<'a> Inspector<'a> {
     /// The index at which a vector has been written.
     pub(crate) fn written_index(&self) -> Option<usize> {
         Some(self.subject_word(1)? as usize)
+    }
+
+    /// The type and the words of the index or the key that a collection's builtin is given. They
+    /// follow those of the collection.
+    pub(super) fn key(&self) -> Option<(Type, Vec<u64>)> {
+        let collection = self.context.layouts.get(self.subject()?.ty);
+        let ty = match collection.shape {
+            Shape::Array(_) | Shape::Vector(_) => Type::INT,
+            Shape::Map(key, _) => key,
+            _ => return None,
+        };
+        let words =
+            (0..self.width_of(ty)).map(|at| self.subject_word(collection.words as usize + at));
+        Some((ty, words.collect::<Option<_>>()?))
+    }
+
+    /// The types and the words of the arguments of the host operation that is about to be called.
+    pub(super) fn host_arguments(&self) -> Option<Vec<(Type, Vec<u64>)>> {
+        let task = self.stop.filter(|it| it.event == Event::HostCall).map(|_| self.current())?;
+        let Instr::Native { first, rest, native, .. } = Instruction::at(task.ip).instr else {
+            return None;
+        };
+        let types = self.context.program().lowered.natives[native].params.clone();
+        let slots = [first, rest]
+            .map(|it| &task.stack[task.frame + usize::from(it.start)..][..it.len.into()]);
+        let mut words = slots.into_iter().flatten().copied();
+        Some(
+            types
+                .into_iter()
+                .map(|ty| (ty, words.by_ref().take(self.width_of(ty)).collect()))
+                .collect(),
+        )
     }
 
     /// Where the subject lies in the current task's stack, if it is a variable or a field of one.

@@ -24,6 +24,7 @@ mod memory;
 mod paused;
 mod primitive;
 mod quick;
+mod sampling;
 mod scheduler;
 mod snippets;
 mod targets;
@@ -33,6 +34,7 @@ pub use fiber::PinnedMachine;
 pub use paused::Paused;
 pub use primitive::{Call, FunctionValue, Primitive, Primitives};
 pub use quick::QuickCondition;
+pub use sampling::{Occupation, Spell};
 
 use crate::codec::Take;
 use crate::context::Context;
@@ -96,6 +98,7 @@ pub struct Machine {
     evaluator: Evaluator,
     log: Log,
     checkpoints: Checkpoints,
+    sampler: Option<sampling::Sampler>,
     pub runtime: Rc<Runtime>,
     pub options: Options,
     /// What the library's primitives keep for this machine.
@@ -130,6 +133,7 @@ impl Machine {
             evaluator: Evaluator::new(),
             log: Log::new(host),
             checkpoints: Checkpoints::default(),
+            sampler: None,
             runtime: runtime.clone(),
             options,
             library_state,

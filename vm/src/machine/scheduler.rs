@@ -4,6 +4,7 @@
 //! [`Running::schedule`] does one thing, and decides the next from the state as it then is.
 
 use super::fiber::Running;
+use super::sampling::{Occupation, coarse_time};
 use super::{Machine, dispatch};
 use crate::code::Exit;
 use crate::context::Context;
@@ -25,7 +26,9 @@ impl Running {
             } else if tasks.outcome.is_some() {
                 return;
             } else if heap.collection_is_due() {
+                let began = coarse_time();
                 self.collect();
+                self.charge(Occupation::Collecting, "", began);
                 self.notify_between(Event::Collection, self.context.heap.words_in_use() as u64);
             } else if tasks.turn_is_over || !tasks.current.can_run() {
                 self.next_turn();
@@ -59,6 +62,7 @@ impl Running {
             }
             _ => {}
         }
+        self.sample_turn();
     }
 
     fn next_turn(&mut self) {
@@ -73,7 +77,9 @@ impl Running {
             return self.fault_task(number, FaultKind::Ordinary, message);
         }
         self.consider_checkpoint();
-        for wake_up in self.wake_ups() {
+        let (began, wake_ups) = (coarse_time(), self.wake_ups());
+        self.charge_waiters(began);
+        for wake_up in wake_ups {
             match wake_up {
                 WakeUp::Answer(ticket, answer) => self.context.tasks.answer(ticket, answer),
                 WakeUp::Stop(message) => return self.stop_the_run(message),

@@ -8,6 +8,7 @@ use super::{Machine, Paused};
 use crate::context::Context;
 use crate::evaluation::{Effects, failure};
 use crate::fault::{Fault, FaultKind, Halt};
+use crate::heap::Cell;
 use crate::inspect::{LiveVariable, MirrorKey, Variable};
 use crate::tasks::MAIN;
 use crate::value::Parts;
@@ -38,6 +39,15 @@ impl Machine {
             && all.iter().map(|it| (it.ty, true)).eq(params);
         fits.then_some((instance, all))
     }
+
+    /// What a `Shared` holds, for a snippet that does not lock it.
+    pub(crate) fn shared_contents(&self, cell: Cell) -> Vec<u64> {
+        self.evaluator.contents(&self.context, cell).words.to_vec()
+    }
+
+    pub(crate) fn set_shared_contents(&mut self, cell: Cell, words: &[u64]) -> Result<(), Halt> {
+        self.evaluator.set_contents(&mut self.context, cell, words)
+    }
 }
 
 impl Paused<'_> {
@@ -64,7 +74,7 @@ impl Paused<'_> {
             machine.evaluator.assignments(&machine.inspect(), &variables, effects)?
         {
             if let Some(task) = machine.context.tasks.get_mut(variable.task) {
-                task.stack[variable.offset..][..words.len()].copy_from_slice(words);
+                task.stack[variable.offset..][..words.len()].copy_from_slice(&words);
             }
         }
         result.map(|(ty, words)| self.mirrors().copy(ty, words))

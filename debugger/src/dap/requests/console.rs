@@ -3,7 +3,7 @@
 use cove_lang::source::SourceId;
 use cove_lang::syntax::ast::{Statement, StatementKind};
 use cove_lang::syntax::parse_entry;
-use cove_stdlib::monitor::editor::{Handle, Item, PolicyView, Purpose, Question};
+use cove_stdlib::monitor::editor::{Handle, Item, PolicyView, Purpose, Question, TableView};
 use cove_stdlib::monitor::front_end::Reply;
 use cove_vm::Interrupt;
 use serde::Deserialize;
@@ -153,6 +153,15 @@ pub fn completions(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
 pub fn policies(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
     refresh_policies(adapter);
     adapter.relay(call, Question::Policies, |_, all: Vec<PolicyView>| json!({ "policies": all }))
+}
+
+/// A request of our own, for the rows of the latest question about the run.
+pub fn listing(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
+    adapter.relay(
+        call,
+        Question::Listing,
+        |_, table: Option<TableView>| json!({ "listing": table }),
+    )
 }
 
 fn refresh_policies(adapter: &mut Adapter) {

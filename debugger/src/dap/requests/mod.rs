@@ -70,6 +70,7 @@ fn handler(command: &str) -> Option<Handler> {
         "evaluate" => console::evaluate,
         "completions" => console::completions,
         "policies" => console::policies,
+        "listing" => console::listing,
         _ => return None,
     })
 }

@@ -7,6 +7,7 @@ use crate::events::Request;
 use crate::fault::Halt;
 use crate::heap::Text;
 use crate::machine::linking::Binding;
+use crate::machine::sampling::coarse_time;
 use crate::machine::{Call, Machine};
 use crate::value::Value;
 use cove_lang::ir::{Dsts, Instr, Src};
@@ -75,6 +76,7 @@ fn call_primitive(machine: *mut Machine, ip: *const Instruction, fp: *mut u64) -
     // SAFETY: each lies in an allocation of its own, which the machine keeps as it is for as long as it lives.
     let (binding, layouts, before) =
         unsafe { (&*binding, &*layouts, machine.context.heap.top_address()) };
+    let began = coarse_time();
     let outcome = (binding.run)(&mut Call {
         machine,
         layouts,
@@ -83,6 +85,9 @@ fn call_primitive(machine: *mut Machine, ip: *const Instruction, fp: *mut u64) -
         rest: r.words::<ANY_WIDTH>(rest),
         result: r.slot(dst.start),
     });
+    if coarse_time() != began {
+        machine.charge_primitive(&binding.signature, began);
+    }
     let context = &mut machine.context;
     context.heap.allocations += u64::from(context.heap.top_address() != before);
     match outcome {
