@@ -46,6 +46,13 @@ fn thousands_of_statements_may_need_no_instruction() {
 }
 
 #[test]
+fn the_return_of_an_inlined_loop_has_an_instruction_of_its_own() {
+    let spin = "fn spin(var sum: Int) { for i in 0..<sum { if i > 9 { return } } }";
+    let body = "var sum = 5\nspin(var sum)\nsum = sum * 3 + sum % 5\nprintln(\"{sum}\")";
+    assert!(program(spin, body).cove("ir main.cove").stdout.contains("Nop"));
+}
+
+#[test]
 fn a_long_array_of_computed_elements_needs_no_long_frame() {
     let elements = lines(70_000, |n| format!("base + {n},"));
     let body = format!("let base = 1\nlet all = [{elements}]\nprintln(\"{{all.get(69_999)}}\")");

@@ -116,6 +116,7 @@ pub struct Trait {
     pub doc: Option<String>,
     /// Each has one type parameter, the type of `self`; one with a default has a body.
     pub methods: Vec<FunctionId>,
+    pub by_name: HashMap<Name, FunctionId>,
 }
 
 pub struct Function {

@@ -9,6 +9,7 @@ mod monitoring;
 mod programs;
 mod repl;
 mod scale;
+mod sessions;
 mod startup;
 #[path = "../support/mod.rs"]
 mod support;
@@ -26,7 +27,9 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Maps", programs::maps),
     ("Scale", scale::rows),
     ("Start-up", startup::rows),
+    ("Sessions", sessions::rows),
     ("Debugging", debugging::runs),
+    ("Watchpoints", debugging::watchpoints),
     ("Conditions", debugging::conditions),
     ("Going back", debugging::going_back),
     ("REPL", repl::rows),

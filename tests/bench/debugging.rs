@@ -13,6 +13,21 @@ const RUNS: &[(&str, &str, &str)] = &[
     ("run, then reverse-continue over all of it", "calls", "break 7\ncontinue\nreverse-continue"),
 ];
 
+/// The same, for a watchpoint whose condition never holds.
+const WATCHPOINTS: &[(&str, &str, &str)] = &[
+    (
+        "one field of one record, as all are replaced",
+        "records",
+        "until 12\nwatch all[5].score if all[5].score < 0\ncontinue",
+    ),
+    (
+        "one cell of a grid, as all are written",
+        "grid",
+        "until 9\nwatch grid[5][5] if grid[5][5] < 0\ncontinue",
+    ),
+    ("a variable that is never written", "grid", "until 9\nwatch size\ncontinue"),
+];
+
 /// Each row's name, the commands, and the hook in `debugging/hooks.lua` that does the same.
 const CONDITIONS: &[(&str, &str, &str)] = &[
     ("false condition on a breakpoint", "break 8 if turn < 0\ncontinue", "breakpoint"),
@@ -23,8 +38,16 @@ const CONDITIONS: &[(&str, &str, &str)] = &[
 const HITS: f64 = 5e6;
 
 pub fn runs(bench: &Bench) -> Outcome<Table> {
+    costs(bench, RUNS)
+}
+
+pub fn watchpoints(bench: &Bench) -> Outcome<Table> {
+    costs(bench, WATCHPOINTS)
+}
+
+fn costs(bench: &Bench, rows: &[(&str, &str, &str)]) -> Outcome<Table> {
     let mut table = Table::new(&["Job", "`cove run`", "`cove debug`", "Costs"]);
-    for &(name, program, commands) in RUNS.iter().filter(|(name, ..)| bench.wants(name)) {
+    for &(name, program, commands) in rows.iter().filter(|(name, ..)| bench.wants(name)) {
         let [plain, debugged] =
             bench.race(bench.runs, jobs(bench, program, commands)?.map(Some))?;
         agree(name, &plain, &debugged)?;

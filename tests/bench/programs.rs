@@ -50,7 +50,7 @@ fn compare(bench: &Bench, folder: &str, heads: &'static [&str]) -> Outcome<Table
     Ok(table)
 }
 
-fn names(bench: &Bench, folder: &str) -> Outcome<Vec<String>> {
+pub fn names(bench: &Bench, folder: &str) -> Outcome<Vec<String>> {
     let mut names = Vec::new();
     for entry in std::fs::read_dir(bench.file(folder))? {
         let file = entry?.file_name();
@@ -61,7 +61,7 @@ fn names(bench: &Bench, folder: &str) -> Outcome<Vec<String>> {
     Ok(names)
 }
 
-fn geometric_mean(ratios: &[f64]) -> Option<f64> {
+pub fn geometric_mean(ratios: &[f64]) -> Option<f64> {
     let logarithms: f64 = ratios.iter().map(|ratio| ratio.ln()).sum();
     (!ratios.is_empty()).then(|| (logarithms / ratios.len() as f64).exp())
 }

@@ -102,14 +102,17 @@ impl Checker<'_> {
         }
     }
 
-    /// The methods of the traits through which a `dyn` or a type parameter is known.
-    fn trait_methods(&self, ty: Type) -> impl Iterator<Item = FunctionId> {
-        let traits: &[TraitId] = match self.kind(ty) {
+    /// Those through which a `dyn` or a type parameter is known.
+    fn traits(&self, ty: Type) -> &[TraitId] {
+        match self.kind(ty) {
             TypeKind::Dyn(id) => std::slice::from_ref(id),
             TypeKind::Param(index) => &self.generics[*index as usize].bounds,
             _ => &[],
-        };
-        traits.iter().flat_map(|&id| self.program.defs.traits[id].methods.iter().copied())
+        }
+    }
+
+    fn trait_methods(&self, ty: Type) -> impl Iterator<Item = FunctionId> {
+        self.traits(ty).iter().flat_map(|&id| self.program.defs.traits[id].methods.iter().copied())
     }
 
     /// A method or an associated function.
@@ -124,7 +127,7 @@ impl Checker<'_> {
                 self.program.defs.types[*id].functions.get(name).copied()
             }
             TypeKind::Named(id, _) => self.program.member(self.module, *id, name),
-            _ => self.trait_methods(ty).find(|&id| &*self.program.defs.functions[id].name == name),
+            _ => self.traits(ty).iter().find_map(|&id| self.program.trait_method(id, name)),
         }
     }
 

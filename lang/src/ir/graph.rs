@@ -58,6 +58,8 @@ pub enum NodeKind {
     Keep(Range<u32>),
     /// A debugger may change any variable here, as it may during a call.
     Barrier,
+    /// The sites before it must not hang on the way out of a loop, where a trap would be hit at every turn.
+    Anchor,
 }
 
 /// What the `Allocation` event of an instruction shows.

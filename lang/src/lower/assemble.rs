@@ -43,6 +43,7 @@ pub(super) fn assemble(mut graph: Graph, start: Position) -> Assembly {
     let layout = graph.layout();
     graph.drop_hints();
     sink_sites(&mut graph, &layout);
+    drop_anchors(&mut graph);
     let solid = bound_runs(&mut graph, &layout, start);
     let layout: Vec<_> =
         layout.into_iter().filter(|&block| solid[block] || block == ENTRY).collect();
@@ -74,6 +75,19 @@ fn sink_sites(graph: &mut Graph, layout: &[BlockId]) {
                 sites.append(&mut graph.blocks[next].nodes);
                 graph.blocks[next].nodes = sites;
             }
+        }
+    }
+}
+
+/// An anchor in a block that has no instruction becomes a `Nop`.
+fn drop_anchors(graph: &mut Graph) {
+    let is_anchor = |node: &Node| matches!(node.kind, NodeKind::Anchor);
+    for block in graph.blocks.values_mut() {
+        if let Some(last) = block.nodes.iter().rposition(is_anchor) {
+            if block.instructions() == 0 {
+                block.nodes[last] = Node::bare(Instr::Nop, block.nodes[last].position);
+            }
+            block.nodes.retain(|node| !is_anchor(node));
         }
     }
 }
@@ -232,7 +246,9 @@ impl<'g> Assembler<'g> {
         let kind = match node.kind.clone() {
             NodeKind::Event { event, subject, name } => SiteKind::Event { event, subject, name },
             NodeKind::Detour { callee, stub } => SiteKind::Detour { callee, to: stub.0 },
-            NodeKind::Instr { .. } | NodeKind::Keep(_) | NodeKind::Barrier => return,
+            NodeKind::Instr { .. } | NodeKind::Keep(_) | NodeKind::Barrier | NodeKind::Anchor => {
+                return;
+            }
         };
         self.out.sites.push(Site { pc, from, position: node.position, kind });
     }

@@ -45,9 +45,9 @@ impl Builder<'_> {
             }
             ExprKind::Break(value) => {
                 value.iter().for_each(|value| self.expr(value, Dest::Discard));
-                self.leave_turn(|turn| turn.exit);
+                self.leave_turn(true);
             }
-            ExprKind::Continue => self.leave_turn(|turn| turn.again),
+            ExprKind::Continue => self.leave_turn(false),
             ExprKind::Fault(operands, message) => {
                 operands.iter().for_each(|operand| self.expr(operand, Dest::Discard));
                 self.fault(message);
@@ -58,8 +58,13 @@ impl Builder<'_> {
     }
 
     pub fn block(&mut self, block: &Block, dest: Dest) {
+        let leaving = self.point_of_no_return(block);
+        let pending = leaving.is_some().then(|| self.frame.cleanups.clone());
         self.within(block.span, |b| {
             for (index, statement) in block.statements.iter().enumerate() {
+                if let Some((_, over)) = leaving.clone().filter(|&(first, _)| first == index) {
+                    b.end_loans_early(over);
+                }
                 let is_tail = block.has_tail && index + 1 == block.statements.len();
                 let is_unit = statement.value.ty == Type::UNIT;
                 b.at(statement.span, |b| {
@@ -68,6 +73,9 @@ impl Builder<'_> {
             }
             b.end_without_value(block.span, dest);
         });
+        if let Some(pending) = pending {
+            self.frame.cleanups = pending;
+        }
     }
 
     /// Returns `()` at the closing brace, if control gets there and `dest` says to return.

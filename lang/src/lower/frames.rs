@@ -8,7 +8,7 @@ use crate::defs::{FunctionId, Version};
 use crate::event::Event;
 use crate::hir::{self, Body, Lambda, LambdaId, LocalId, LocalKind};
 use crate::id::Table;
-use crate::ir::graph::{BlockId, Graph};
+use crate::ir::graph::{BlockId, Graph, NodeKind};
 use crate::ir::*;
 use crate::layout::object;
 use crate::source::Span;
@@ -41,6 +41,8 @@ pub(super) struct Frame {
     pub exit: Option<(u16, BlockId)>,
     pub loops: Vec<Loop>,
     pub cleanups: Vec<Cleanup>,
+    /// Whether a loop has been lowered in it, or in what it has inlined.
+    pub has_looped: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -49,13 +51,29 @@ pub(super) struct Loop {
     pub exit: BlockId,
     /// How many cleanups were pending when it began.
     pub cleanups: usize,
+    pub loan: Option<Loan>,
+}
+
+/// That of the elements of a vector, to the loop that reads them.
+#[derive(Clone, Copy)]
+pub(super) struct Loan {
+    /// The index of the cleanup that ends it.
+    pub cleanup: usize,
+    /// Where the loop is left once that has been done.
+    pub ended: BlockId,
 }
 
 /// What must be undone when control leaves a construct early.
 #[derive(Clone, Copy)]
 pub(super) enum Cleanup {
     Scope(Value),
-    Loan { vector: Value, elements: Value, element: Type },
+    Loan {
+        vector: Value,
+        elements: Value,
+        element: Type,
+    },
+    /// A loan that has been ended ahead of time.
+    Done,
 }
 
 impl Frame {
@@ -102,6 +120,7 @@ impl Frame {
             exit: None,
             loops: Vec::new(),
             cleanups: Vec::new(),
+            has_looped: false,
         }
     }
 
@@ -381,6 +400,10 @@ impl<'p> Builder<'p> {
         self.clean_up(0);
         self.site(Event::Return, Some(value.subject()), None);
         if let Some((slot, exit)) = self.frame.exit {
+            if self.frame.has_looped && self.frame.visibility != Visibility::Hidden {
+                // `next` and `finish` watch this site for as long as the loop runs.
+                self.push(NodeKind::Anchor);
+            }
             self.copy(slot, value);
             return self.jump(exit);
         }
@@ -395,11 +418,9 @@ impl<'p> Builder<'p> {
     pub fn clean_up(&mut self, kept: usize) {
         for index in (kept..self.frame.cleanups.len()).rev() {
             match self.frame.cleanups[index] {
-                Cleanup::Scope(scope) => self.prelude("abandonScope", &[], &[scope]),
-                Cleanup::Loan { vector, elements, element } => {
-                    self.prelude("endLoan", &[element], &[vector, elements])
-                }
-            };
+                Cleanup::Scope(scope) => _ = self.prelude("abandonScope", &[], &[scope]),
+                loan => self.end_loan(loan),
+            }
         }
     }
 }

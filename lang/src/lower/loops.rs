@@ -1,7 +1,7 @@
 //! `while` and `for`. The test of a loop lies after its body, so a turn takes one jump.
 
 use super::builder::{Builder, Dest, Value};
-use super::frames::{Cleanup, Loop};
+use super::frames::{Cleanup, Frame, Loan, Loop};
 use super::inline::UNREACHABLE;
 use super::places::{Access, Place, contains};
 use crate::defs::Origin;
@@ -12,6 +12,7 @@ use crate::ir::*;
 use crate::layout::{Shape, object};
 use crate::source::Span;
 use crate::types::{Builtin, Type};
+use std::ops::Range;
 
 /// A `for` loop, as a count from `counter` to `limit`.
 struct Count {
@@ -20,6 +21,7 @@ struct Count {
     inclusive: bool,
     /// What the counter indexes, and the type of an element. Otherwise it is the variable itself.
     sequence: Option<(Value, Type)>,
+    loan: Option<Loan>,
 }
 
 impl Builder<'_> {
@@ -51,17 +53,23 @@ impl Builder<'_> {
     }
 
     fn in_loop(&mut self, again: BlockId, exit: BlockId, lower: impl FnOnce(&mut Self)) {
-        self.frame.loops.push(Loop { again, exit, cleanups: self.frame.cleanups.len() });
+        self.frame.loops.push(Loop {
+            again,
+            exit,
+            cleanups: self.frame.cleanups.len(),
+            loan: None,
+        });
+        self.callers.iter_mut().chain([&mut self.frame]).for_each(|it| it.has_looped = true);
         lower(self);
         self.frame.loops.pop();
     }
 
     /// `break` or `continue`.
-    pub fn leave_turn(&mut self, to: impl Fn(Loop) -> BlockId) {
-        if let Some(&innermost) = self.frame.loops.last() {
-            self.clean_up(innermost.cleanups);
-            self.jump(to(innermost));
-        }
+    pub fn leave_turn(&mut self, breaks: bool) {
+        let Some(&Loop { again, exit, cleanups, loan }) = self.frame.loops.last() else { return };
+        self.clean_up(cleanups);
+        let ended = loan.filter(|it| matches!(self.frame.cleanups[it.cleanup], Cleanup::Done));
+        self.jump(if breaks { ended.map_or(exit, |it| it.ended) } else { again });
     }
 
     pub fn for_loop(&mut self, id: LocalId, iterable: &Expr, body: &Block) {
@@ -69,7 +77,7 @@ impl Builder<'_> {
         let count = match &iterable.kind {
             ExprKind::Struct(fields) if let ExprKind::Scalar(inclusive) = fields[2].kind => {
                 let [counter, limit] = [0, 1].map(|end| self.evaluate(&fields[end], Access::Owned));
-                Count { counter, limit, inclusive: inclusive != 0, sequence: None }
+                Count { counter, limit, inclusive: inclusive != 0, sequence: None, loan: None }
             }
             _ => match self.evaluate(iterable, Access::Owned) {
                 range if self.is_builtin(range.ty, Builtin::Range) => self.count_range(range, done),
@@ -82,6 +90,9 @@ impl Builder<'_> {
         self.count(id, &count, iterable.span, body, done);
         self.clean_up(outer);
         self.frame.cleanups.truncate(outer);
+        if let Some(loan) = count.loan {
+            self.enter(loan.ended);
+        }
     }
 
     /// Makes the end of any range inclusive, or goes to `done` if that would overflow.
@@ -92,7 +103,7 @@ impl Builder<'_> {
         self.jump_if(limit, Test::Eq, i64::MIN as u64, done);
         self.emit(Instr::ArithImm { op: Op::Sub, dst: limit.dst(), a: limit.src(), b: Imm(1) });
         self.enter(ready);
-        Count { counter, limit, inclusive: true, sequence: None }
+        Count { counter, limit, inclusive: true, sequence: None, loan: None }
     }
 
     /// A loop reads its collection once. In the prelude, the call of the builtin has said so already.
@@ -122,20 +133,21 @@ impl Builder<'_> {
         };
         let counter = self.temporary(Type::INT);
         self.constant(counter.slot, 0);
-        let (elements, limit);
+        let (elements, limit, loan);
         if self.is_builtin(collection.ty, Builtin::Vector) && self.may_change(body, element) {
-            let loan = self.prelude("beginLoan", &[element], &[collection]);
-            (elements, limit) = (self.field_of(loan, 0), self.field_of(loan, 1));
+            let lent = self.prelude("beginLoan", &[element], &[collection]);
+            (elements, limit) = (self.field_of(lent, 0), self.field_of(lent, 1));
+            loan = Some(Loan { cleanup: self.frame.cleanups.len(), ended: self.label() });
             self.frame.cleanups.push(Cleanup::Loan { vector: collection, elements, element });
         } else {
-            (elements, limit) = (measured, self.temporary(Type::INT));
+            (elements, limit, loan) = (measured, self.temporary(Type::INT), None);
             self.load(limit, measured, object::LENGTH);
         }
-        Count { counter, limit, inclusive: false, sequence: Some((elements, element)) }
+        Count { counter, limit, inclusive: false, sequence: Some((elements, element)), loan }
     }
 
     fn count(&mut self, id: LocalId, count: &Count, head: Span, body: &Block, done: BlockId) {
-        let &Count { counter, limit, inclusive, sequence } = count;
+        let &Count { counter, limit, inclusive, sequence, .. } = count;
         let (turn, again, exit) = (self.label(), self.label(), self.label());
         let test = if inclusive { Test::Gt } else { Test::Ge };
         self.emit(Instr::Branch { test, a: counter.src(), b: limit.src(), to: done.into() });
@@ -152,7 +164,10 @@ impl Builder<'_> {
                 }
             };
             b.declare(id, Place::of(item, Access::Owned), Role::Local);
-            b.in_loop(again, exit, |b| b.block(body, Dest::Discard));
+            b.in_loop(again, exit, |b| {
+                b.frame.loops.last_mut().expect("it has just begun").loan = count.loan;
+                b.block(body, Dest::Discard)
+            });
         });
         self.enter(again);
         self.statement_site();
@@ -160,6 +175,44 @@ impl Builder<'_> {
         self.emit(Instr::Loop { inclusive, counter, limit: limit.src(), to: turn.into() });
         self.answer(done, head, false);
         self.enter(exit);
+    }
+
+    pub fn end_loan(&mut self, cleanup: Cleanup) {
+        if let Cleanup::Loan { vector, elements, element } = cleanup {
+            self.prelude("endLoan", &[element], &[vector, elements]);
+        }
+    }
+
+    /// If `block` ends in `break` or `return`: the first statement from which nothing leads back into
+    /// the loop, and the cleanups of the loops that are then over.
+    pub fn point_of_no_return(&self, block: &Block) -> Option<(usize, Range<usize>)> {
+        let Frame { cleanups, loops, .. } = &self.frame;
+        let is_loan = |it: &Cleanup| matches!(it, Cleanup::Loan { .. });
+        let (innermost, last) = (loops.last()?, block.statements.last()?);
+        let over = match last.value.kind {
+            _ if !cleanups.iter().any(is_loan) => return None,
+            ExprKind::Return(_) => 0..cleanups.len(),
+            ExprKind::Break(_) => innermost.loan?.cleanup..innermost.cleanups,
+            _ => return None,
+        };
+        let returns = matches!(last.value.kind, ExprKind::Return(_));
+        let stays = |it: &Expr| match it.kind {
+            ExprKind::Break(_) => returns,
+            _ => matches!(it.kind, ExprKind::Continue),
+        };
+        let staying =
+            block.statements.iter().rposition(|it| contains(Part::Expr(&it.value), stays));
+        Some((staying.map_or(0, |index| index + 1), over))
+    }
+
+    /// Ends the loans of loops that will read no more, so that a write on the way out copies nothing.
+    pub fn end_loans_early(&mut self, over: Range<usize>) {
+        for index in over.rev() {
+            if let loan @ Cleanup::Loan { .. } = self.frame.cleanups[index] {
+                self.within(self.span, |b| b.end_loan(loan));
+                self.frame.cleanups[index] = Cleanup::Done;
+            }
+        }
     }
 
     /// Whether running `body` could change a vector of `element`s.

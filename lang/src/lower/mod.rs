@@ -15,6 +15,7 @@ mod inline;
 mod instances;
 mod layouts;
 mod loops;
+mod orders;
 mod places;
 mod primitives;
 mod values;

@@ -66,7 +66,7 @@ impl Facts {
             NodeKind::Instr { instr, .. } => self.run(*instr),
             NodeKind::Barrier => self.forget_copies(),
             NodeKind::Keep(slots) => self.forget(slots.clone()),
-            NodeKind::Event { .. } | NodeKind::Detour { .. } => {}
+            NodeKind::Event { .. } | NodeKind::Detour { .. } | NodeKind::Anchor => {}
         }
     }
 

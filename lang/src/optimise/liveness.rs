@@ -50,7 +50,8 @@ impl Live {
                 }
             }
             NodeKind::Keep(slots) => self.set(slots.clone(), true),
-            NodeKind::Event { .. } | NodeKind::Detour { .. } | NodeKind::Barrier => {}
+            NodeKind::Event { .. } | NodeKind::Detour { .. } => {}
+            NodeKind::Barrier | NodeKind::Anchor => {}
         }
         node.exit().inspect(|&exit| self.add(&entering[exit]));
         true

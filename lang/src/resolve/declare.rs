@@ -81,8 +81,10 @@ impl Resolver<'_> {
             }
             ItemKind::Trait(syntax) => {
                 let (name, doc) = (name.name.clone(), item.header.doc);
-                let id =
-                    self.add_trait(Trait { name, module, span, doc, methods: vec![] }, earlier);
+                let id = self.add_trait(
+                    Trait { name, module, span, doc, methods: vec![], by_name: Default::default() },
+                    earlier,
+                );
                 work.traits.push((id, syntax));
                 Item::Trait(id)
             }
@@ -142,6 +144,7 @@ impl Resolver<'_> {
             return self.program.defs.traits.push(def);
         };
         def.methods.clone_from(&self.program.defs.traits[id].methods);
+        def.by_name.clone_from(&self.program.defs.traits[id].by_name);
         let before = std::mem::replace(&mut self.program.defs.traits[id], def);
         self.on_failure(move |program| program.defs.traits[id] = before);
         id

@@ -21,7 +21,8 @@ impl Resolver<'_> {
 
     pub(super) fn sign_trait(&mut self, id: TraitId, syntax: ast::Trait) {
         let def = &mut self.program.defs.traits[id];
-        let (module, earlier) = (def.module, std::mem::take(&mut def.methods));
+        let (module, earlier) = (def.module, std::mem::take(&mut def.by_name));
+        def.methods.clear();
         let exported = self.program.exported(module, &syntax.name.name).is_some();
         self.refuse_repeats("method", syntax.methods.iter().filter_map(function_name));
         for mut item in syntax.methods {
@@ -29,11 +30,11 @@ impl Resolver<'_> {
             if exported {
                 self.require_doc(module, &item.header, name);
             }
-            let functions = &self.program.defs.functions;
-            let earlier = earlier.iter().copied().find(|&it| functions[it].name == name.name);
+            let (earlier, name) = (earlier.get(&name.name).copied(), name.name.clone());
             item.header.exported = true;
             let method = self.sign(module, Owner::Trait(id), item, earlier);
             self.program.defs.traits[id].methods.push(method);
+            self.program.defs.traits[id].by_name.entry(name).or_insert(method);
         }
     }
 

@@ -7,6 +7,7 @@ use crate::diagnostic::Diagnostic;
 use crate::source::Span;
 use crate::syntax::ast::{self, Ident};
 use crate::{Name, Program};
+use hashbrown::HashMap;
 
 impl Resolver<'_> {
     pub(super) fn implement(&mut self, module: ModuleId, syntax: ast::Impl) {
@@ -123,12 +124,14 @@ impl Resolver<'_> {
     fn conform(&mut self, ty: TypeDefId, id: TraitId, supplied: &[FunctionId], head: Span) {
         let Program { defs, .. } = &*self.program;
         let (name, methods) = (defs.traits[id].name.clone(), defs.traits[id].methods.clone());
-        let named = |among: &[FunctionId], like: FunctionId| {
-            among.iter().copied().find(|&it| defs.functions[it].name == defs.functions[like].name)
-        };
+        let name_of = |id: FunctionId| &defs.functions[id].name;
+        // In reverse, so that the first of a repeated name counts.
+        let given: HashMap<_, _> =
+            supplied.iter().rev().map(|&id| (name_of(id).clone(), id)).collect();
+        let wanted = &defs.traits[id].by_name;
         let pairs: Vec<_> =
-            methods.iter().map(|&method| (method, named(supplied, method))).collect();
-        for extra in supplied.iter().filter(|&&own| named(&methods, own).is_none()) {
+            methods.iter().map(|&method| (method, given.get(name_of(method)).copied())).collect();
+        for extra in supplied.iter().filter(|&&own| !wanted.contains_key(name_of(own))) {
             let extra = &defs.functions[*extra];
             let message = format!("`{name}` has no method `{}`", extra.name);
             let error =

@@ -188,8 +188,7 @@ impl Program {
     }
 
     pub(crate) fn trait_method(&self, id: TraitId, name: &str) -> Option<FunctionId> {
-        let mut methods = self.defs.traits[id].methods.iter().copied();
-        methods.find(|&method| &*self.defs.functions[method].name == name)
+        self.defs.traits[id].by_name.get(name).copied()
     }
 
     /// A module of the same package as `user`, or of `std`.

@@ -12,6 +12,10 @@ primitives! { BYTES, call;
     "String.decodeAt"(text: &str, offset: usize) {
         text.get(offset..).and_then(|rest| rest.chars().next()).map(u64::from)
     }
+    "String.plainUntil"(text: Text, offset: usize) {
+        let rest = text.bytes().get(offset..).unwrap_or_default();
+        text.len() - rest.len() + plain_length(rest)
+    }
     "String.sliceBytes"(text: Text, from: i64, to: i64) {
         let part = text.as_str().get(from as usize..to as usize);
         part.map(|part| text.part(part)).ok_or_else(|| slice_problem(text.as_str(), from, to))
@@ -60,6 +64,16 @@ primitives! { BYTES, call;
         }
         text
     }
+}
+
+/// How many bytes come before the first that a JSON string must escape.
+fn plain_length(bytes: &[u8]) -> usize {
+    const BLOCK: usize = 16;
+    let is_plain = |&byte: &u8| (byte != b'"') & (byte != b'\\') & (byte >= b' ');
+    // A block has no branch in it, so it is tested all at once.
+    let is_all_plain = |block: &&[u8; BLOCK]| block.iter().fold(true, |all, it| all & is_plain(it));
+    let skipped = BLOCK * bytes.as_chunks().0.iter().take_while(is_all_plain).count();
+    skipped + bytes[skipped..].iter().take_while(|it| is_plain(it)).count()
 }
 
 /// Why `from..to` is not a slice of `text`.

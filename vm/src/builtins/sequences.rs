@@ -2,7 +2,7 @@
 
 use crate::codec::{Fits, Give, Out, Words};
 use crate::fault::Halt;
-use crate::heap::{Array, Text, Vector, copy_words};
+use crate::heap::{Array, Object, Text, Vector, copy_words};
 use crate::layouts::Layouts;
 use crate::machine::Call;
 use crate::primitives;
@@ -16,6 +16,10 @@ primitives! { SEQUENCES, call;
     "Array.toVector"(array: Array) {
         let element = call.type_arg(0).ty;
         call.heap().vector_from(element, array)?
+    }
+    "isPlainOrder"(by: Object) {
+        let version = call.machine.context.code.version();
+        call.layouts.program.borrow_mut().is_plain_order(by.instance(), version)
     }
 
     "Vector.withCapacity"(capacity: usize) {

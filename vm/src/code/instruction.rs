@@ -41,6 +41,7 @@ pub(crate) struct Handlers {
     pub for_one: fn(Instr) -> Handler,
     pub trap: Handler,
     pub count: Handler,
+    pub filter_writes: Handler,
     /// The call that every task's first frame seems to come from, and what that frame returns to.
     pub bottom: &'static [Instruction; 2],
 }

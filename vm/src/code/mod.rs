@@ -59,6 +59,8 @@ pub(crate) enum Trap {
     Raise,
     /// The same, but quicker if all there is to do is count it.
     Count,
+    /// The same, but quicker if it is armed for a write that turns out to concern nobody.
+    FilterWrites,
 }
 
 /// An instruction, and the one before it if that is known.
@@ -98,6 +100,7 @@ impl Handlers {
         match trap_at(pc) {
             Some(Trap::Raise) => self.trap,
             Some(Trap::Count) => self.count,
+            Some(Trap::FilterWrites) => self.filter_writes,
             None => (self.for_run)(&instrs[pc..][..run.count()]),
         }
     }

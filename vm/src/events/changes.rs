@@ -9,10 +9,10 @@
 use super::shadow::Shadow;
 use super::{Clause, Events};
 use crate::context::Context;
-use crate::heap::{Object, Tracer};
+use crate::heap::{Cell, Object, Tracer};
 use crate::inspect::{Inspector, Link, Location, LocationId, Locations, Root, Stop, Variable};
 use crate::layouts::Layouts;
-use crate::tasks::MAIN;
+use crate::tasks::{MAIN, Task};
 use crate::value::may_hold_mutable;
 use cove_lang::event::Event;
 use cove_lang::ir::{Home, Role};
@@ -65,6 +65,25 @@ impl Tracking {
         self.changed.contains(&(moment, id))
     }
 
+    /// Whether writing the object with this serial could change a location: at one index, or else at any.
+    #[inline(always)]
+    pub fn is_near(&self, serial: u64, index: Option<usize>) -> bool {
+        self.tracked.iter().any(|it| it.goes_through(serial, index) || it.shadow.has(serial))
+    }
+
+    /// The same for words of a task's stack, which may stand for what a `Shared` holds.
+    #[inline(always)]
+    pub fn is_near_words(&self, task: &Task, words: Range<usize>) -> bool {
+        let is_near_lock = |(cell, _): (Cell, _)| self.is_near(cell.serial(), None);
+        self.tracked.iter().any(|it| it.starts_in(task.number, &words))
+            || task.locks().any(is_near_lock)
+    }
+
+    /// The locations whose root objects have been made.
+    pub fn born(&self) -> impl Iterator<Item = LocationId> {
+        self.roots().filter(|&(_, object)| object != 0).map(|(id, _)| id)
+    }
+
     pub fn roots(&self) -> impl Iterator<Item = (LocationId, u64)> {
         self.tracked
             .iter()
@@ -99,21 +118,26 @@ fn words_of(at: &Inspector, variable: Variable) -> Range<usize> {
 }
 
 impl Tracked {
+    #[inline(always)]
+    fn starts_in(&self, task: u64, words: &Range<usize>) -> bool {
+        let (owner, own) = &self.words;
+        *owner == task && own.start < words.end && words.start < own.end
+    }
+
+    /// Whether the way leads through an object: at one index, or else at any.
+    #[inline(always)]
+    fn goes_through(&self, serial: u64, index: Option<usize>) -> bool {
+        let meets = |own: Option<usize>| own.zip(index).is_none_or(|(own, index)| own == index);
+        self.way.iter().any(|&(own, at)| own == serial && meets(at))
+    }
+
     /// Tells whether the write has changed the location.
     fn note_write(&mut self, at: &Inspector, all: &Locations, write: &Write, event: Event) -> bool {
         let is_inside =
             write.serial.is_some_and(|it| self.shadow.note_write(at.view(), it, write.index));
-        let (task, words) = &self.words;
-        let is_beside = |index: Option<usize>| {
-            event == Event::VectorSet && index.is_some() && index != write.index
-        };
-        let is_on_the_way = *task == at.current_task()
-            && words.start < write.words.end
-            && write.words.start < words.end
-            || self
-                .way
-                .iter()
-                .any(|&(serial, index)| Some(serial) == write.serial && !is_beside(index));
+        let index = write.index.filter(|_| event == Event::VectorSet);
+        let is_on_the_way = self.starts_in(at.current_task(), &write.words)
+            || write.serial.is_some_and(|it| self.goes_through(it, index));
         // Nothing marks the end of a block, so this is also how the end of a variable is noticed.
         (is_inside || is_on_the_way)
             && self.follow_again(at, all).is_some_and(|differs| differs || is_inside)
@@ -192,6 +216,9 @@ impl Events {
             new.follow_again(&at, &self.locations);
             self.tracking.tracked.push(new);
         }
+        if !self.tracking.born().eq(self.masks.born.iter().copied()) {
+            self.refresh_mask(context);
+        }
     }
 
     /// A replay is about to repeat a debugger's change, which is no write, at an event that may be one.
@@ -217,21 +244,23 @@ impl Events {
                 None => tracked.note_birth(&at, &self.locations, &stop),
             };
             changed.extend(has_changed.then_some((stop.moment, tracked.id)));
+            if has_changed && stop.event == Event::Allocation {
+                self.masks.expire();
+            }
         }
     }
 
     /// Clauses that cover every event which could change a location. `named` is the one that names it.
     pub(super) fn clauses_to_track(&self, context: &Context, named: &Clause) -> Vec<Clause> {
-        let layouts = &*context.layouts;
-        let Some(location) = self.locations.get(LocationId(named.location as usize)) else {
-            return Vec::new();
-        };
+        let (layouts, id) = (&*context.layouts, LocationId(named.location as usize));
+        let Some(location) = self.locations.get(id) else { return Vec::new() };
         let any = Clause { until: named.until, location: named.location, ..Clause::of(0) };
         // With no slots of its own, a clause covers the assignments through `var` parameters only.
         let indirect = Clause { kinds: Event::Assignment.bit(), base: 0, low: 0, high: 0, ..any };
         let (mut clauses, mut owner) = (Vec::new(), -1);
         let ty = match location.root {
             Root::Outer { ty, .. } => narrow_to_fields(layouts, 0, ty, &location.path).1,
+            Root::Object { ty, .. } if self.masks.born.contains(&id) => ty,
             Root::Object { ty, .. } => {
                 clauses.push(Clause {
                     kinds: Event::Allocation.bit(),

@@ -61,7 +61,10 @@ impl Events {
         if !here.outgoing.is_empty() {
             context.tasks.note_departure(id, &context.heap);
         }
-        if !is_needed && !was_useful {
+        if self.write_filters.get(id).is_some_and(|it| it.generation == self.masks.generation) {
+            // Waking a clause arms its sites with plain traps.
+            context.code.set_trap(id, Some(Trap::FilterWrites));
+        } else if !is_needed && !was_useful {
             self.lift_if_unwanted(context, id);
         }
         Step::Run(plain)
@@ -149,8 +152,7 @@ impl Events {
         let (SiteTable { instructions, all, .. }, masks) = (&mut self.sites, &self.masks);
         let here = &mut instructions[id as usize];
         let covering = |number: u32| masks.covering(&all[number as usize]);
-        let is_covered =
-            |&number: &u32| covering(number).next().is_some() || all[number as usize].bit == DETOUR;
+        let is_covered = |&number: &u32| masks.covers(&all[number as usize]);
         here.covered.clear();
         here.covered.extend(here.sites.clone().filter(is_covered));
         let notes_edge = here.outgoing.iter().any(is_covered);
@@ -159,7 +161,13 @@ impl Events {
             |it: &Clause| it.is_unconditional() || it.location >= 0 && it.task < 0;
         here.is_needed = sites.any(|number| covering(number).any(is_always_wanted));
         here.generation = masks.generation;
-        let trap = if notes_edge { Trap::Raise } else { self.find_fast_paths(context, id) };
+        let trap = if self.add_write_filter(context, id) {
+            Trap::FilterWrites
+        } else if notes_edge {
+            Trap::Raise
+        } else {
+            self.find_fast_paths(context, id)
+        };
         context.code.set_trap(id, Some(trap));
     }
 }

@@ -1,6 +1,6 @@
 //! Masks: which events a watcher wants. A mask is a list of clauses, and wants an event if any does.
 
-use super::sites::Site;
+use super::sites::{DETOUR, Site};
 use super::{Clause, Events};
 use crate::context::Context;
 use crate::heap::Object;
@@ -25,6 +25,8 @@ pub(super) struct Masks {
     soonest: i64,
     /// The first moment at which one of `clauses` is over.
     expiry: u64,
+    /// The locations whose root objects exist, so that `clauses` need not wait for them to be made.
+    pub born: Vec<LocationId>,
     /// Whether a trap has been lifted that a clause will want again, in its own task or frame.
     pub has_dormant: bool,
     /// The tags of the clauses that wanted the last event.
@@ -42,6 +44,7 @@ impl Default for Masks {
             horizon: 0,
             soonest: i64::MAX,
             expiry: u64::MAX,
+            born: Vec::new(),
             has_dormant: false,
             matched: Vec::new(),
         }
@@ -57,6 +60,16 @@ impl Masks {
     /// The clauses that cover a site, of those that are armed.
     pub fn covering(&self, site: &Site) -> impl Iterator<Item = &Clause> {
         self.clauses.iter().filter(|it| it.moment <= self.horizon && it.covers(site))
+    }
+
+    /// Whether a trap has something to do at a site.
+    pub fn covers(&self, site: &Site) -> bool {
+        site.bit == DETOUR || self.covering(site).next().is_some()
+    }
+
+    /// Has `clauses` worked out again before the next slice.
+    pub fn expire(&mut self) {
+        self.expiry = 0;
     }
 }
 
@@ -106,9 +119,10 @@ impl Events {
         self.wake_dormant(context);
     }
 
-    fn refresh_mask(&mut self, context: &Context) {
+    pub(super) fn refresh_mask(&mut self, context: &Context) {
         let (horizon, now, mut clauses) =
             (horizon(context), context.tasks.clock() << TICK, Vec::new());
+        self.masks.born = self.tracking.born().collect();
         for clause in self.masks.requested.iter().filter(|it| it.until > now) {
             match clause.location {
                 ..0 => clauses.push(*clause),

@@ -22,6 +22,7 @@ mod mask;
 mod shadow;
 mod sites;
 mod slots;
+mod write_filter;
 
 pub(crate) use clause::Clause;
 pub(crate) use finding::{Finding, Step};
@@ -41,6 +42,7 @@ pub(crate) struct Events {
     pub request: Request,
     sites: sites::SiteTable,
     fast_paths: cache::Cache<fast_path::FastPath>,
+    write_filters: cache::Cache<write_filter::WriteFilter>,
     counts: counting::Counts,
     /// The places that a mask can name.
     pub locations: Locations,
@@ -62,6 +64,7 @@ impl Events {
             request: Request::default(),
             sites: Default::default(),
             fast_paths: Default::default(),
+            write_filters: Default::default(),
             counts: Default::default(),
             locations: Locations::default(),
             tracking: Default::default(),

@@ -14,13 +14,17 @@ use cove_lang::layout::Layout;
 use cove_lang::types::Type;
 use hashbrown::{HashMap, HashSet};
 
+/// Strays are kept alive, so they are dropped once they outnumber the other objects by about this many.
+const FEW_STRAYS: usize = 16;
+
 #[derive(Default)]
 pub(super) struct Shadow {
     value: Option<(Type, Vec<u64>)>,
     /// By serial, the mutable objects that the value reaches.
     objects: HashMap<u64, Contents>,
-    /// Whether it may no longer reach some of them.
-    has_strays: bool,
+    /// The serials of those that it may no longer reach, since they lay in something that was replaced.
+    /// Only a search of the whole value can tell, so that waits until one of them is written.
+    strays: HashSet<u64>,
     /// The objects that have been searched for mutable ones since the last collection.
     searched: HashSet<u64>,
 }
@@ -34,6 +38,11 @@ struct Contents {
 }
 
 impl Shadow {
+    #[inline(always)]
+    pub fn has(&self, serial: u64) -> bool {
+        self.objects.contains_key(&serial)
+    }
+
     /// Takes another value, and tells whether it differs from the last.
     #[inline]
     pub fn replace(&mut self, view: View, new: Option<Value>) -> bool {
@@ -70,12 +79,12 @@ impl Shadow {
             .collect();
         contents.length = length;
         // Reaching an object does not depend on what is written to it.
-        let had_strays = self.has_strays;
+        let was_stray = self.strays.contains(&serial);
         let is_change = self.exchange(view, has_old.then_some(Value { layout, words: &old }), new);
-        if is_change && had_strays {
+        if was_stray {
             self.drop_strays(view);
         }
-        is_change && self.objects.contains_key(&serial)
+        is_change && self.has(serial)
     }
 
     /// Somewhere in the value, `new` has taken the place of `old`. Tells whether they differ.
@@ -86,12 +95,13 @@ impl Shadow {
                 kept.insert(object.word()) && self.adopt(view, object)
             });
         }
-        if let Some(old) = old.filter(|_| !self.has_strays) {
+        if let Some(old) = old {
             search(view, old.layout, old.words, |object| {
-                let is_lost = kept.insert(object.word());
-                self.has_strays |= is_lost && object.serial().is_some();
-                is_lost && !self.has_strays
+                kept.insert(object.word()) && self.disown(object)
             });
+        }
+        if self.strays.len() > FEW_STRAYS + self.objects.len() / 2 {
+            self.drop_strays(view);
         }
         match (old, new) {
             (Some(old), Some(new)) => !Comparison::new(view).are_same(old, new),
@@ -109,7 +119,13 @@ impl Shadow {
                 Contents { object: object.word(), ty: object.ty(), length, words: words.to_vec() };
             self.objects.insert(serial, contents);
         }
-        is_new
+        is_new || self.strays.remove(&serial)
+    }
+
+    /// Notes that the value may no longer reach an object. Tells whether that is news.
+    fn disown(&mut self, object: Object) -> bool {
+        self.searched.remove(&object.word());
+        object.serial().is_none_or(|serial| self.strays.insert(serial))
     }
 
     fn drop_strays(&mut self, view: View) {
@@ -118,7 +134,8 @@ impl Shadow {
             search(view, view.layouts.get(*ty), words, |object| reached.insert(object.word()));
         }
         self.objects.retain(|_, contents| reached.contains(&contents.object));
-        (self.searched, self.has_strays) = (reached, false);
+        self.searched = reached;
+        self.strays.clear();
     }
 
     pub fn trace(&mut self, tracer: &mut Tracer) {

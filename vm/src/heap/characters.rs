@@ -2,12 +2,20 @@
 //!
 //! In an ASCII buffer a position is a byte offset. In any other the characters must be counted, so
 //! the last few answers are kept and counting starts from the nearest: a loop over a string stays
-//! linear. They are dropped whenever objects move, and show in nothing but time.
+//! linear. A jump that lands far from all of them starts from an index of the string, which is built
+//! as far as it is needed. All this is dropped whenever objects move, and shows in nothing but time.
 
 use super::{Heap, Text};
+use hashbrown::HashMap;
 
 /// Up to so many bytes, counting from the start is as quick as looking for a cursor.
 const SHORT: usize = 64;
+
+/// An index has an entry for every so many bytes.
+const BLOCK: usize = 128;
+
+/// When the indexes have this many entries together, all are dropped. Slices of one buffer can each have one.
+const MOST_ENTRIES: usize = 1 << 23;
 
 /// A known place in the strings whose first byte is at `address`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -17,9 +25,23 @@ struct Cursor {
     position: usize,
 }
 
-/// The latest first. A loop needs three or four for each string that it walks.
 #[derive(Default)]
-pub(super) struct Cursors([Cursor; 16]);
+pub(super) struct Cursors {
+    /// The latest first. A loop needs three or four for each string that it walks.
+    recent: [Cursor; 16],
+    /// By the address of a string's first byte, how many characters start before each block.
+    indexes: HashMap<usize, Vec<u32>>,
+    entries: usize,
+}
+
+fn starts_character(byte: u8) -> bool {
+    byte & 0xC0 != 0x80
+}
+
+fn count_characters(bytes: &[u8]) -> usize {
+    let count = |block: &[u8]| block.iter().map(|&it| u8::from(starts_character(it))).sum::<u8>();
+    bytes.chunks(BLOCK).map(|block| usize::from(count(block))).sum()
+}
 
 impl Cursor {
     fn start_of(text: Text) -> Cursor {
@@ -30,7 +52,7 @@ impl Cursor {
 impl Cursors {
     fn nearest(&self, text: Text, distance: impl Fn(&Cursor) -> usize) -> Cursor {
         let start = Cursor::start_of(text);
-        let known = if text.len() > SHORT { &self.0[..] } else { &[] };
+        let known = if text.len() > SHORT { &self.recent[..] } else { &[] };
         let inside =
             known.iter().filter(|it| it.address == start.address && it.offset <= text.len());
         inside.copied().chain([start]).min_by_key(distance).unwrap_or(start)
@@ -38,24 +60,54 @@ impl Cursors {
 
     fn keep(&mut self, cursor: Cursor) {
         if cursor.offset > SHORT {
-            let last = self.0.iter().position(|&it| it == cursor).unwrap_or(self.0.len() - 1);
-            self.0.copy_within(..last, 1);
-            self.0[0] = cursor;
+            let recent = &mut self.recent;
+            let last = recent.iter().position(|&it| it == cursor).unwrap_or(recent.len() - 1);
+            recent.copy_within(..last, 1);
+            recent[0] = cursor;
         }
+    }
+
+    /// The last block of the text that starts no later than both `offset` and `position`.
+    #[inline(never)]
+    fn block_before(&mut self, text: Text, offset: usize, position: usize) -> Cursor {
+        if self.entries > MOST_ENTRIES {
+            (self.indexes, self.entries) = Default::default();
+        }
+        let (start, last_block) = (Cursor::start_of(text), offset / BLOCK);
+        let index = self.indexes.entry(start.address).or_insert_with(|| vec![0]);
+        let is_before = |&count: &u32| count as usize <= position;
+        let known = index.len();
+        while let Some(&count) =
+            index.last().filter(|it| index.len() <= last_block && is_before(it))
+        {
+            let block = &text.bytes()[(index.len() - 1) * BLOCK..][..BLOCK];
+            index.push(count + count_characters(block) as u32);
+        }
+        self.entries += index.len() - known;
+        let block = index[..index.len().min(last_block + 1)].partition_point(is_before) - 1;
+        Cursor { offset: block * BLOCK, position: index[block] as usize, ..start }
     }
 
     /// The character at `position`, or the end.
     fn seek(&mut self, text: Text, position: usize) -> Cursor {
         let mut cursor = self.nearest(text, |it| it.position.abs_diff(position));
+        if cursor.position.abs_diff(position) > BLOCK {
+            cursor = self.block_before(text, text.len(), position);
+            cursor.offset = text.as_str().ceil_char_boundary(cursor.offset);
+        }
         let (before, after) = text.as_str().split_at(cursor.offset);
         for character in before.chars().rev().take(cursor.position.saturating_sub(position)) {
             (cursor.offset, cursor.position) =
                 (cursor.offset - character.len_utf8(), cursor.position - 1);
         }
-        for character in after.chars().take(position - cursor.position) {
-            (cursor.offset, cursor.position) =
-                (cursor.offset + character.len_utf8(), cursor.position + 1);
-        }
+        let mut rest = after.chars();
+        let steps = position - cursor.position;
+        // `nth` skips whole words at a time.
+        cursor.position += match steps.checked_sub(1).map(|last| rest.nth(last)) {
+            Some(None) => count_characters(after.as_bytes()),
+            _ => steps,
+        };
+        cursor.offset += after.len() - rest.as_str().len();
         self.keep(cursor);
         cursor
     }
@@ -68,8 +120,11 @@ impl Heap {
         if text.is_known_ascii() {
             return offset;
         }
-        let cursor = self.cursors.nearest(text, |it| it.offset.abs_diff(offset));
-        let count = |from, to| text.as_str()[from..to].chars().count();
+        let mut cursor = self.cursors.nearest(text, |it| it.offset.abs_diff(offset));
+        if cursor.offset.abs_diff(offset) > 8 * BLOCK {
+            cursor = self.cursors.block_before(text, offset, usize::MAX);
+        }
+        let count = |from, to| count_characters(&text.bytes()[from..to]);
         let position = match offset < cursor.offset {
             true => cursor.position - count(offset, cursor.offset),
             false => cursor.position + count(cursor.offset, offset),

@@ -8,6 +8,7 @@
 mod choices;
 mod locks;
 mod outer;
+mod queue;
 mod scope;
 mod stack;
 mod turns;
@@ -78,7 +79,7 @@ pub(crate) struct Tasks {
 #[derive(Clone, Default)]
 struct LockQueue {
     holder: u64,
-    waiters: VecDeque<u64>,
+    waiters: queue::Queue,
 }
 
 #[derive(Clone)]

@@ -40,7 +40,7 @@ impl Tasks {
             Wait::Host(ticket, _) => self.drop_ticket(ticket),
             Wait::Lock(serial) => {
                 let queue = &mut self.lock_queues.entry(serial).or_default().waiters;
-                queue.iter().position(|&waiter| waiter == number).map(|index| queue.remove(index));
+                queue.remove(number);
                 if queue.is_empty() {
                     self.lock_queues.remove(&serial);
                 }

@@ -15,7 +15,7 @@
 //! - The code is well typed, which the checker sees to and the verifier does not: a word that is used
 //!   as a reference or a stack offset is one, and a call and its callee agree on how many words pass.
 //! - A call has checked that the callee's whole frame fits on the task's stack.
-//! - An instruction's handler is one that `choose.rs` chose for it, [`trap`] or [`count`].
+//! - An instruction's handler is one that `choose.rs` chose for it, [`trap`], [`count`] or [`filter_writes`].
 //! - A task's stack moves only in a step that loads the registers afresh, never under a primitive.
 //! - Whoever leaves the loop, or calls something that looks at the task, saves the registers first.
 
@@ -42,6 +42,7 @@ pub(super) static HANDLERS: Handlers = Handlers {
     for_one: handler_for,
     trap,
     count,
+    filter_writes,
     bottom: &calls::BOTTOM,
 };
 
@@ -182,6 +183,21 @@ unsafe fn count(
     let r = Registers { ip, fp, fuel, depth, machine: machine.cast(), last: 0 };
     let Machine { events, context, .. } = &mut *r.machine();
     r.call(events.count_quietly(context, r.instruction().id, depth).unwrap_or(trap))
+}
+
+/// The handler of an instruction that is armed for writes, most of which concern nobody.
+unsafe fn filter_writes(
+    ip: *const Instruction,
+    fp: *mut u64,
+    fuel: i64,
+    depth: u64,
+    machine: *mut (),
+) -> Exit {
+    let r = Registers { ip, fp, fuel, depth, machine: machine.cast(), last: 0 };
+    let Machine { events, context, .. } = &mut *r.machine();
+    context.tasks.fuel = fuel;
+    let plain = events.pass_over_writes(context, r.instruction().id, |slot| r.get(Src(slot)));
+    r.call(plain.unwrap_or(trap))
 }
 
 impl Registers {

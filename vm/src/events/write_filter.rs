@@ -1,0 +1,125 @@
+//! Passing over the writes that cannot concern a watched location, without leaving the dispatch loop.
+//!
+//! Any write to a vector, or through a `var` parameter, might change a location, so all their sites are
+//! armed. Nearly all turn out to be to something else. An instruction that is armed for nothing but such
+//! sites gets a handler that looks at what is written, and traps only if that lies near a location.
+//!
+//! Invariant: a write that is passed over is one that [`Events::track`] would do nothing about.
+
+use super::Events;
+use super::cache::Entry;
+use super::sites::Site;
+use crate::code::Handler;
+use crate::context::Context;
+use crate::heap::Object;
+use crate::value::Value;
+use cove_lang::event::Event;
+use cove_lang::ir::{Home, SiteKind, SubjectWords, Word};
+
+/// An instruction can have the site of the write before it, and that of its own on the edge after it.
+#[derive(Clone, Copy)]
+pub(super) struct WriteFilter {
+    plain: Handler,
+    first: Test,
+    second: Option<Test>,
+}
+
+/// How to tell, before an instruction runs, whether one of its sites needs the trap.
+#[derive(Clone, Copy)]
+enum Test {
+    /// The vector or builder in a slot is written: at one index, or else at any.
+    Object { slot: u16, index: Option<Word> },
+    /// Words are assigned through the `var` parameter in a slot.
+    Via { slot: u16, offset: u16, width: u16 },
+    /// The site is on an edge into the instruction. The one at its other end has made the real test, and
+    /// has noted the edge if that held.
+    Arrival { from: u32 },
+}
+
+impl Test {
+    fn slots(self) -> impl Iterator<Item = u16> {
+        let slots = match self {
+            Test::Object { slot, index: Some(Word::Slot(index)) } => [Some(slot), Some(index)],
+            Test::Object { slot, .. } | Test::Via { slot, .. } => [Some(slot), None],
+            Test::Arrival { .. } => [None, None],
+        };
+        slots.into_iter().flatten()
+    }
+}
+
+impl Events {
+    /// Gives an instruction a filter, if it is armed for nothing but writes that can be tested.
+    pub(super) fn add_write_filter(&mut self, context: &Context, id: u32) -> bool {
+        let filter = self.write_filter(context, id);
+        filter.inspect(|&it| self.write_filters.set(id, self.masks.generation, it)).is_some()
+    }
+
+    fn write_filter(&self, context: &Context, id: u32) -> Option<WriteFilter> {
+        let (here, (code, pc)) = (&self.sites.instructions[id as usize], context.code.locate(id));
+        let written = context.code.compiled(code).instrs[pc as usize].writes();
+        let site = |&number: &u32| &self.sites.all[number as usize];
+        let own = here.covered.iter().map(site).map(|site| {
+            let test = self.test_of(context, site)?;
+            Some(site.from.map_or(test, |from| Test::Arrival { from }))
+        });
+        let outgoing =
+            here.outgoing.iter().map(site).filter(|it| self.masks.covers(it)).map(|site| {
+                let is_settled = |it: &Test| it.slots().all(|slot| !written.contains(&slot.into()));
+                self.test_of(context, site).filter(is_settled)
+            });
+        let mut tests = own.chain(outgoing);
+        let (first, second) = (tests.next()??, tests.next().map_or(Some(None), |it| it.map(Some))?);
+        tests.next().is_none().then_some(WriteFilter { plain: here.plain, first, second })
+    }
+
+    /// `None` unless the site is a write that is wanted only for what it may change.
+    fn test_of(&self, context: &Context, site: &Site) -> Option<Test> {
+        let compiled = &context.code.compiled(site.place.code).sites[site.index? as usize];
+        let SiteKind::Event { subject: Some(subject), .. } = &compiled.kind else { return None };
+        if !site.event.is_write() || self.masks.covering(site).any(|it| it.location < 0) {
+            return None;
+        }
+        let layout = context.layouts.get(subject.ty);
+        match &subject.words {
+            &SubjectWords::At(Home::Via { address, offset }) => {
+                Some(Test::Via { slot: address, offset, width: layout.words as u16 })
+            }
+            SubjectWords::Scattered(words) if Value::has_identity(layout) => {
+                let Word::Slot(slot) = words[0] else { return None };
+                let index = words.get(1).copied().filter(|_| site.event == Event::VectorSet);
+                Some(Test::Object { slot, index })
+            }
+            _ => None,
+        }
+    }
+
+    /// The handler that runs the instruction with this id, unless its trap is needed. `slot` reads its frame.
+    #[inline(always)]
+    pub fn pass_over_writes(
+        &self,
+        context: &Context,
+        id: u32,
+        slot: impl Fn(u16) -> u64,
+    ) -> Option<Handler> {
+        let Entry { generation, value: filter } = self.write_filters.get(id)?;
+        let is_near = |test: &Test| match *test {
+            Test::Object { slot: object, index } => {
+                let index = index.map(|index| match index {
+                    Word::Slot(index) => slot(index) as usize,
+                    Word::Constant(index) => index as usize,
+                });
+                Object::at(slot(object)).serial().is_none_or(|it| self.tracking.is_near(it, index))
+            }
+            Test::Via { slot: address, offset, width } => {
+                let (start, task) =
+                    (slot(address) as usize + usize::from(offset), &context.tasks.current);
+                self.tracking.is_near_words(task, start..start + usize::from(width))
+            }
+            Test::Arrival { from } => context.tasks.came_from() == Some(from),
+        };
+        let is_far = self.is_unchanged_since(*generation, context)
+            && !is_near(&filter.first)
+            && !filter.second.as_ref().is_some_and(is_near);
+        is_far.then_some(filter.plain)
+    }
+}
