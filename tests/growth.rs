@@ -32,6 +32,31 @@ fn a_write_on_the_way_out_of_a_loop_copies_nothing() {
     assert_grows_by_at_most(17, &format!("{bump}\n{start} bump(var v) }}"));
 }
 
+const FULL_MAP: &str =
+    "var m = Map.of<Int, Int>()\nfor i in 0..<n { m = m.inserted(i * 7919 % n, i) }";
+
+#[test]
+fn changing_a_map_takes_constant_work() {
+    let churn = "for i in 0..<n { m = m.inserted(i % 70, -i).removed(i).inserted(i + n, i) }";
+    assert_grows_by_at_most(20, &format!("{FULL_MAP}\n{churn}"));
+}
+
+#[test]
+fn taking_the_first_entry_again_and_again_does_not_sort_again() {
+    let drain = "while !m.isEmpty() { for entry in m { m = m.removed(entry.key)\nbreak } }";
+    assert_grows_by_at_most(32, &format!("{FULL_MAP}\n{drain}"));
+}
+
+#[test]
+fn changing_one_map_in_several_ways_does_not_copy_it() {
+    let probes = "for i in 0..<n { let _tried = m.inserted(-1, i)\nm = m.inserted(i, -i) }";
+    assert_grows_by_at_most(32, &format!("{FULL_MAP}\n{probes}"));
+    let history =
+        "var all = Vector.of(m)\nfor i in 0..<n { m = m.inserted(n + i, i)\nall.push(m) }";
+    let revisit = "for i in 0..<n { all.get(i * 7919 % n).unwrapOr(m).removed(i).removed(i + 1) }";
+    assert_grows_by_at_most(32, &format!("{FULL_MAP}\n{history}\n{revisit}"));
+}
+
 #[test]
 fn sorting_what_is_nearly_sorted_is_linear() {
     let numbers = "var v = Vector.of<Int>()\nfor i in 0..<n { v.push(i) }";

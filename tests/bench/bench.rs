@@ -4,6 +4,7 @@
 
 mod debugging;
 mod editors;
+mod growth;
 mod measure;
 mod monitoring;
 mod programs;
@@ -26,6 +27,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Programs", programs::rows),
     ("Maps", programs::maps),
     ("Scale", scale::rows),
+    ("Growth", growth::rows),
     ("Start-up", startup::rows),
     ("Sessions", sessions::rows),
     ("Debugging", debugging::runs),

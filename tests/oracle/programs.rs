@@ -59,7 +59,7 @@ var w = Vector.of(n, 1)
 let cell = Shared(Db(0, Map.of(MapEntry(\"a\", 1))))
 var own = Bag(0, p, w, cell)
 var grid = wide(ROWS)
-var groups = Map.of(MapEntry(\"a\", v))
+var groups = crowded(OTHERS).inserted(\"a\", v)
 var keyed = Map.of(MapEntry(Pair(0, \"a\"), 0))
 var slot = Slot.Many(w)
 var tuned: dyn Tuned = bag
@@ -88,6 +88,8 @@ pub fn program(seed: u64) -> String {
     for n in 1..=FUNCTIONS {
         // Now and then a value is too large for any short cut to see all of it.
         let body = BODY.replace("ROWS", if random.u32(..25) == 0 { "320" } else { "2" });
+        // Some maps are large enough to be tables, which all their versions share.
+        let body = body.replace("OTHERS", if random.u32(..3) == 0 { "66" } else { "0" });
         let earlier = |random: &mut Rng| format!("f{}", random.usize(..n));
         let body = expand(GRAMMAR, &body, 2, &mut random, &earlier);
         text += &format!(

@@ -25,7 +25,7 @@ const SMALL: u32 = 32;
 /// For a call in a loop, and for a builtin.
 const MEDIUM: u32 = 64;
 /// For a function that takes a known function, and for that function.
-const LARGE: u32 = 220;
+const LARGE: u32 = 250;
 /// How much one piece of code may inline before only tiny bodies are, and then none.
 const USER_BUDGET: u32 = 1500;
 const LIBRARY_BUDGET: u32 = 300;

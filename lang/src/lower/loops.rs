@@ -21,7 +21,26 @@ struct Count {
     inclusive: bool,
     /// What the counter indexes, and the type of an element. Otherwise it is the variable itself.
     sequence: Option<(Value, Type)>,
-    loan: Option<Loan>,
+    source: Source,
+}
+
+/// Where the sequence of a `for` loop comes from.
+#[derive(Clone, Copy)]
+enum Source {
+    /// It is the collection, or there is none.
+    Itself,
+    Loan(Loan),
+    Batches {
+        collection: Value,
+        batch: Value,
+        element: Type,
+    },
+}
+
+impl Count {
+    fn loan(&self) -> Option<Loan> {
+        if let Source::Loan(loan) = self.source { Some(loan) } else { None }
+    }
 }
 
 impl Builder<'_> {
@@ -77,7 +96,13 @@ impl Builder<'_> {
         let count = match &iterable.kind {
             ExprKind::Struct(fields) if let ExprKind::Scalar(inclusive) = fields[2].kind => {
                 let [counter, limit] = [0, 1].map(|end| self.evaluate(&fields[end], Access::Owned));
-                Count { counter, limit, inclusive: inclusive != 0, sequence: None, loan: None }
+                Count {
+                    counter,
+                    limit,
+                    inclusive: inclusive != 0,
+                    sequence: None,
+                    source: Source::Itself,
+                }
             }
             _ => match self.evaluate(iterable, Access::Owned) {
                 range if self.is_builtin(range.ty, Builtin::Range) => self.count_range(range, done),
@@ -90,7 +115,7 @@ impl Builder<'_> {
         self.count(id, &count, iterable.span, body, done);
         self.clean_up(outer);
         self.frame.cleanups.truncate(outer);
-        if let Some(loan) = count.loan {
+        if let Some(loan) = count.loan() {
             self.enter(loan.ended);
         }
     }
@@ -103,7 +128,7 @@ impl Builder<'_> {
         self.jump_if(limit, Test::Eq, i64::MIN as u64, done);
         self.emit(Instr::ArithImm { op: Op::Sub, dst: limit.dst(), a: limit.src(), b: Imm(1) });
         self.enter(ready);
-        Count { counter, limit, inclusive: true, sequence: None, loan: None }
+        Count { counter, limit, inclusive: true, sequence: None, source: Source::Itself }
     }
 
     /// A loop reads its collection once. In the prelude, the call of the builtin has said so already.
@@ -120,30 +145,41 @@ impl Builder<'_> {
     }
 
     fn count_elements(&mut self, collection: Value, body: &Block) -> Count {
-        let (measured, element) = match self.program.layout(collection.ty).shape {
-            Shape::Array(element) | Shape::Vector(element) => (collection, element),
-            Shape::Set(element) => {
-                (self.prelude("Set.toArray", &[element], &[collection]), element)
-            }
-            Shape::Map(key, value) => {
-                let entry = self.builtin(Builtin::MapEntry, &[key, value]);
-                (self.prelude("entriesOf", &[key, value], &[collection]), entry)
-            }
-            _ => (collection, Type::NEVER),
+        let (element, is_batched) = match self.program.layout(collection.ty).shape {
+            Shape::Array(element) | Shape::Vector(element) => (element, false),
+            Shape::Set(element) => (element, true),
+            Shape::Map(key, value) => (self.builtin(Builtin::MapEntry, &[key, value]), true),
+            _ => (Type::NEVER, false),
         };
         let counter = self.temporary(Type::INT);
         self.constant(counter.slot, 0);
-        let (elements, limit, loan);
-        if self.is_builtin(collection.ty, Builtin::Vector) && self.may_change(body, element) {
-            let lent = self.prelude("beginLoan", &[element], &[collection]);
-            (elements, limit) = (self.field_of(lent, 0), self.field_of(lent, 1));
-            loan = Some(Loan { cleanup: self.frame.cleanups.len(), ended: self.label() });
+        let (elements, limit, source);
+        if is_batched {
+            let batch = self.prelude("batchOf", &[collection.ty, element], &[collection, counter]);
+            (elements, limit) = (self.field_of(batch, 0), self.field_of(batch, 1));
+            source = Source::Batches { collection, batch, element };
+        } else if self.is_builtin(collection.ty, Builtin::Vector) && self.may_change(body, element)
+        {
+            let loan = self.prelude("beginLoan", &[element], &[collection]);
+            (elements, limit) = (self.field_of(loan, 0), self.field_of(loan, 1));
+            source = Source::Loan(Loan { cleanup: self.frame.cleanups.len(), ended: self.label() });
             self.frame.cleanups.push(Cleanup::Loan { vector: collection, elements, element });
         } else {
-            (elements, limit, loan) = (measured, self.temporary(Type::INT), None);
-            self.load(limit, measured, object::LENGTH);
+            (elements, limit, source) = (collection, self.temporary(Type::INT), Source::Itself);
+            self.load(limit, collection, object::LENGTH);
         }
-        Count { counter, limit, inclusive: false, sequence: Some((elements, element)), loan }
+        Count { counter, limit, inclusive: false, sequence: Some((elements, element)), source }
+    }
+
+    /// Takes the next batch of a map or a set and goes round again, unless the last has been walked.
+    fn next_batch(&mut self, count: &Count, turn: BlockId, done: BlockId) {
+        let Source::Batches { collection, batch, element } = count.source else { return };
+        let next = self.field_of(batch, 2);
+        self.jump_if(next, Test::Eq, 0, done);
+        let args = [collection.into(), next.into()];
+        self.call_prelude("batchOf", &[collection.ty, element], &args, Dest::Slot(batch.slot));
+        self.constant(count.counter.slot, 0);
+        self.jump(turn);
     }
 
     fn count(&mut self, id: LocalId, count: &Count, head: Span, body: &Block, done: BlockId) {
@@ -165,7 +201,7 @@ impl Builder<'_> {
             };
             b.declare(id, Place::of(item, Access::Owned), Role::Local);
             b.in_loop(again, exit, |b| {
-                b.frame.loops.last_mut().expect("it has just begun").loan = count.loan;
+                b.frame.loops.last_mut().expect("it has just begun").loan = count.loan();
                 b.block(body, Dest::Discard)
             });
         });
@@ -173,6 +209,7 @@ impl Builder<'_> {
         self.statement_site();
         let counter = InOut(counter.slot);
         self.emit(Instr::Loop { inclusive, counter, limit: limit.src(), to: turn.into() });
+        self.next_batch(count, turn, done);
         self.answer(done, head, false);
         self.enter(exit);
     }

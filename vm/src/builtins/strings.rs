@@ -17,7 +17,8 @@ primitives! { STRINGS, call;
         array_of(call, length, characters.map(|(at, it)| text.slice(at, at + it.len_utf8())))?
     }
     "String.words"(text: Text) {
-        let words = text.as_str().split_ascii_whitespace().map(|word| text.part(word));
+        let mut edges = word_edges(text.bytes());
+        let words = std::iter::from_fn(|| Some(text.slice(edges.next()?, edges.next().unwrap_or(text.len()))));
         array_of(call, count_words(text.bytes()), words)?
     }
     "String.split"(text: Text, separator: &str) {
@@ -59,6 +60,36 @@ fn count_words(bytes: &[u8]) -> usize {
     ends as usize + usize::from(!last.is_ascii_whitespace())
 }
 
+/// Where each word starts and ends, but for an end at the end of the text. They are found 64 bytes at a
+/// time, since a branch on each byte would be mispredicted at each word.
+fn word_edges(bytes: &[u8]) -> impl Iterator<Item = usize> {
+    let (mut blocks, mut start, mut edges, mut before) = (bytes.chunks(64).enumerate(), 0, 0u64, 0);
+    std::iter::from_fn(move || {
+        while edges == 0 {
+            let (index, block) = blocks.next()?;
+            let in_words = word_bits(block);
+            (start, edges, before) =
+                (64 * index, in_words ^ (in_words << 1 | before), in_words >> 63);
+        }
+        let edge = start + edges.trailing_zeros() as usize;
+        edges &= edges - 1;
+        Some(edge)
+    })
+}
+
+/// A bit for each of up to 64 bytes, which is set unless that is white space.
+fn word_bits(block: &[u8]) -> u64 {
+    let mut flags = [0; 64];
+    flags
+        .iter_mut()
+        .zip(block)
+        .for_each(|(flag, byte)| *flag = u8::from(!byte.is_ascii_whitespace()));
+    // The multiplication gathers the low bits of eight bytes in the top one.
+    let gathered =
+        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+    flags.as_chunks().0.iter().rev().fold(0, |bits, eight| bits << 8 | gathered(eight))
+}
+
 fn find(text: Text, wanted: &str) -> Option<usize> {
     match *wanted.as_bytes() {
         [byte] => memchr(byte, text.bytes()),
@@ -75,10 +106,13 @@ fn occurrences(text: Text, separator: &str) -> usize {
 
 /// The parts around each `separator`, which is not empty.
 fn split(text: Text, separator: &str) -> impl Iterator<Item = Text> {
-    let mut unread = Some(text);
+    let (mut unread, finder) =
+        (Some(text), (separator.len() > 1).then(|| memmem::Finder::new(separator)));
     std::iter::from_fn(move || {
         let rest = unread.take()?;
-        let Some(at) = find(rest, separator) else { return Some(rest) };
+        let found =
+            finder.as_ref().map_or_else(|| find(rest, separator), |it| it.find(rest.bytes()));
+        let Some(at) = found else { return Some(rest) };
         unread = Some(rest.slice(at + separator.len(), rest.len()));
         Some(rest.slice(0, at))
     })

@@ -5,7 +5,7 @@ use super::{Fits, Give, Out, Take};
 use crate::fault::Halt;
 use crate::heap::{Array, Cell, Object, Text, Vector, copy_words};
 use crate::layouts::Layouts;
-use crate::value::{Tree, Value};
+use crate::value::{Map, Value};
 use cove_lang::layout::{Layout, Shape};
 
 by_shape! {
@@ -47,13 +47,13 @@ impl<T: AsRef<[u64]>> Give for Words<T> {
     }
 }
 
-impl Fits for Tree<'_> {
+impl Fits for Map<'_> {
     fn fits(_: &Layouts, layout: &Layout) -> bool {
         matches!(layout.shape, Shape::Map(..) | Shape::Set(_))
     }
 }
 
-impl Give for Tree<'_> {
+impl Give for Map<'_> {
     #[inline]
     fn give(self, out: &mut Out) -> Result<(), Halt> {
         self.word().give(out)

@@ -9,7 +9,7 @@
 use super::shadow::Shadow;
 use super::{Clause, Events};
 use crate::context::Context;
-use crate::heap::{Cell, Object, Tracer};
+use crate::heap::{Object, Tracer};
 use crate::inspect::{Inspector, Link, Location, LocationId, Locations, Root, Stop, Variable};
 use crate::layouts::Layouts;
 use crate::tasks::{MAIN, Task};
@@ -68,15 +68,19 @@ impl Tracking {
     /// Whether writing the object with this serial could change a location: at one index, or else at any.
     #[inline(always)]
     pub fn is_near(&self, serial: u64, index: Option<usize>) -> bool {
-        self.tracked.iter().any(|it| it.goes_through(serial, index) || it.shadow.has(serial))
+        for tracked in &self.tracked {
+            if tracked.goes_through(serial, index) || tracked.shadow.has(serial) {
+                return true;
+            }
+        }
+        false
     }
 
-    /// The same for words of a task's stack, which may stand for what a `Shared` holds.
+    /// The same for words of a task's stack. Under a lock, they may stand for what the `Shared` holds.
     #[inline(always)]
     pub fn is_near_words(&self, task: &Task, words: Range<usize>) -> bool {
-        let is_near_lock = |(cell, _): (Cell, _)| self.is_near(cell.serial(), None);
-        self.tracked.iter().any(|it| it.starts_in(task.number, &words))
-            || task.locks().any(is_near_lock)
+        task.locks().next().is_some()
+            || self.tracked.iter().any(|it| it.starts_in(task.number, &words))
     }
 
     /// The locations whose root objects have been made.

@@ -9,8 +9,8 @@
 
 use crate::heap::{Array, Cell, Kind, Object, Tracer, references_in};
 use crate::inspect::{Comparison, View};
-use crate::value::{Value, may_hold_mutable};
-use cove_lang::layout::Layout;
+use crate::value::{Map, Parts, Value, may_hold_mutable};
+use cove_lang::layout::{Layout, Shape};
 use cove_lang::types::Type;
 use hashbrown::{HashMap, HashSet};
 
@@ -89,13 +89,13 @@ impl Shadow {
 
     /// Somewhere in the value, `new` has taken the place of `old`. Tells whether they differ.
     fn exchange(&mut self, view: View, old: Option<Value>, new: Option<Value>) -> bool {
-        let mut kept = HashSet::new();
-        if let Some(new) = new {
+        let (mut kept, (lost, gained)) = (HashSet::new(), unshared_parts(view, old, new));
+        for new in gained {
             search(view, new.layout, new.words, |object| {
                 kept.insert(object.word()) && self.adopt(view, object)
             });
         }
-        if let Some(old) = old {
+        for old in lost {
             search(view, old.layout, old.words, |object| {
                 kept.insert(object.word()) && self.disown(object)
             });
@@ -148,6 +148,44 @@ impl Shadow {
     }
 }
 
+/// The parts of each value that could reach a mutable object, less those that the two plainly share.
+fn unshared_parts<'a>(
+    view: View<'a>,
+    old: Option<Value<'a>>,
+    new: Option<Value<'a>>,
+) -> (Vec<Value<'a>>, Vec<Value<'a>>) {
+    let (mut lost, mut gained, mut pending) = (Vec::new(), Vec::new(), Vec::new());
+    let (layouts, mut next) = (view.layouts, Some((old, new)));
+    while let Some((old, new)) = next {
+        let [old, new] = [old, new].map(|it| it.filter(|it| may_hold_mutable(layouts, it.layout)));
+        match old.zip(new).filter(|(old, new)| old.layout.ty == new.layout.ty) {
+            Some((old, new)) if old.words == new.words => {}
+            Some((old, new)) if let Shape::Map(..) = old.layout.shape => {
+                pending.extend(Map::of(layouts, old).values_that_may_differ(Map::of(layouts, new)));
+            }
+            Some((old, new)) if has_like_parts(old, new) => {
+                pending.extend(
+                    Parts::of(layouts, old).map(Some).zip(Parts::of(layouts, new).map(Some)),
+                );
+            }
+            _ => {
+                lost.extend(old);
+                gained.extend(new);
+            }
+        }
+        next = pending.pop();
+    }
+    (lost, gained)
+}
+
+/// Whether two values of one type are structs, or the same case of an enum.
+fn has_like_parts(a: Value, b: Value) -> bool {
+    match a.layout.shape {
+        Shape::Enum(_) => a.words[0] == b.words[0],
+        ref shape => matches!(shape, Shape::Struct(_)),
+    }
+}
+
 /// How many values an object holds, and their words.
 fn values_of(view: View<'_>, object: Object) -> (usize, &[u64]) {
     match object.kind() {
@@ -170,7 +208,11 @@ fn search(view: View, layout: &Layout, values: &[u64], mut enter: impl FnMut(Obj
         let layout = view.layouts.get(object.ty());
         let leads_on = object.kind() != Kind::Buffer && may_hold_mutable(view.layouts, layout);
         let is_entered = (leads_on || object.serial().is_some()) && enter(object);
-        if is_entered && leads_on {
+        if !(is_entered && leads_on) {
+            continue;
+        } else if let Some(map) = Map::of_version(view.layouts, object) {
+            pending.extend(map.unordered().iter().flat_map(|entry| references_in(layout, entry.1)));
+        } else {
             pending.extend(&*object.children());
             pending.extend(references_in(layout, values_of(view, object).1));
         }

@@ -11,7 +11,7 @@ use super::cache::Entry;
 use super::sites::Site;
 use crate::code::Handler;
 use crate::context::Context;
-use crate::heap::Object;
+use crate::heap::{Object, Vector};
 use crate::value::Value;
 use cove_lang::event::Event;
 use cove_lang::ir::{Home, SiteKind, SubjectWords, Word};
@@ -21,27 +21,41 @@ use cove_lang::ir::{Home, SiteKind, SubjectWords, Word};
 pub(super) struct WriteFilter {
     plain: Handler,
     first: Test,
-    second: Option<Test>,
+    second: Test,
 }
 
 /// How to tell, before an instruction runs, whether one of its sites needs the trap.
 #[derive(Clone, Copy)]
 enum Test {
-    /// The vector or builder in a slot is written: at one index, or else at any.
-    Object { slot: u16, index: Option<Word> },
-    /// Words are assigned through the `var` parameter in a slot.
-    Via { slot: u16, offset: u16, width: u16 },
+    Nothing,
+    /// One element of a vector is replaced.
+    Element {
+        vector: u16,
+        index: u16,
+    },
+    /// A vector or a builder is written in any other way.
+    Object {
+        slot: u16,
+    },
+    /// Words are assigned through a `var` parameter.
+    Via {
+        address: u16,
+        offset: u16,
+        width: u16,
+    },
     /// The site is on an edge into the instruction. The one at its other end has made the real test, and
     /// has noted the edge if that held.
-    Arrival { from: u32 },
+    Arrival {
+        from: u32,
+    },
 }
 
 impl Test {
     fn slots(self) -> impl Iterator<Item = u16> {
         let slots = match self {
-            Test::Object { slot, index: Some(Word::Slot(index)) } => [Some(slot), Some(index)],
-            Test::Object { slot, .. } | Test::Via { slot, .. } => [Some(slot), None],
-            Test::Arrival { .. } => [None, None],
+            Test::Element { vector, index } => [Some(vector), Some(index)],
+            Test::Object { slot } | Test::Via { address: slot, .. } => [Some(slot), None],
+            Test::Nothing | Test::Arrival { .. } => [None, None],
         };
         slots.into_iter().flatten()
     }
@@ -68,7 +82,7 @@ impl Events {
                 self.test_of(context, site).filter(is_settled)
             });
         let mut tests = own.chain(outgoing);
-        let (first, second) = (tests.next()??, tests.next().map_or(Some(None), |it| it.map(Some))?);
+        let (first, second) = (tests.next()??, tests.next().unwrap_or(Some(Test::Nothing))?);
         tests.next().is_none().then_some(WriteFilter { plain: here.plain, first, second })
     }
 
@@ -82,12 +96,16 @@ impl Events {
         let layout = context.layouts.get(subject.ty);
         match &subject.words {
             &SubjectWords::At(Home::Via { address, offset }) => {
-                Some(Test::Via { slot: address, offset, width: layout.words as u16 })
+                Some(Test::Via { address, offset, width: layout.words as u16 })
             }
             SubjectWords::Scattered(words) if Value::has_identity(layout) => {
-                let Word::Slot(slot) = words[0] else { return None };
-                let index = words.get(1).copied().filter(|_| site.event == Event::VectorSet);
-                Some(Test::Object { slot, index })
+                match (site.event, &words[..]) {
+                    (Event::VectorSet, &[Word::Slot(vector), Word::Slot(index)]) => {
+                        Some(Test::Element { vector, index })
+                    }
+                    (_, &[Word::Slot(slot), ..]) => Some(Test::Object { slot }),
+                    _ => None,
+                }
             }
             _ => None,
         }
@@ -99,27 +117,32 @@ impl Events {
         &self,
         context: &Context,
         id: u32,
-        slot: impl Fn(u16) -> u64,
+        slot: impl Fn(u16) -> u64 + Copy,
     ) -> Option<Handler> {
         let Entry { generation, value: filter } = self.write_filters.get(id)?;
-        let is_near = |test: &Test| match *test {
-            Test::Object { slot: object, index } => {
-                let index = index.map(|index| match index {
-                    Word::Slot(index) => slot(index) as usize,
-                    Word::Constant(index) => index as usize,
-                });
-                Object::at(slot(object)).serial().is_none_or(|it| self.tracking.is_near(it, index))
+        let is_far = self.is_unchanged_since(*generation, context)
+            && !self.is_near(context, &filter.first, slot)
+            && !self.is_near(context, &filter.second, slot);
+        is_far.then_some(filter.plain)
+    }
+
+    #[inline(always)]
+    fn is_near(&self, context: &Context, test: &Test, slot: impl Fn(u16) -> u64) -> bool {
+        match *test {
+            Test::Nothing => false,
+            Test::Element { vector, index } => {
+                let serial = Vector(Object::at(slot(vector))).serial();
+                self.tracking.is_near(serial, Some(slot(index) as usize))
             }
-            Test::Via { slot: address, offset, width } => {
-                let (start, task) =
-                    (slot(address) as usize + usize::from(offset), &context.tasks.current);
-                self.tracking.is_near_words(task, start..start + usize::from(width))
+            Test::Object { slot: object } => {
+                Object::at(slot(object)).serial().is_none_or(|it| self.tracking.is_near(it, None))
+            }
+            Test::Via { address, offset, width } => {
+                let start = slot(address) as usize + usize::from(offset);
+                self.tracking
+                    .is_near_words(&context.tasks.current, start..start + usize::from(width))
             }
             Test::Arrival { from } => context.tasks.came_from() == Some(from),
-        };
-        let is_far = self.is_unchanged_since(*generation, context)
-            && !is_near(&filter.first)
-            && !filter.second.as_ref().is_some_and(is_near);
-        is_far.then_some(filter.plain)
+        }
     }
 }

@@ -3,10 +3,11 @@
 //! In an ASCII buffer a position is a byte offset. In any other the characters must be counted, so
 //! the last few answers are kept and counting starts from the nearest: a loop over a string stays
 //! linear. A jump that lands far from all of them starts from an index of the string, which is built
-//! as far as it is needed. All this is dropped whenever objects move, and shows in nothing but time.
+//! as far as it is needed. All this is dropped when the string moves, and shows in nothing but time.
 
 use super::{Heap, Text};
-use hashbrown::HashMap;
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// Up to so many bytes, counting from the start is as quick as looking for a cursor.
 const SHORT: usize = 64;
@@ -16,6 +17,8 @@ const BLOCK: usize = 128;
 
 /// When the indexes have this many entries together, all are dropped. Slices of one buffer can each have one.
 const MOST_ENTRIES: usize = 1 << 23;
+
+const ONE_EACH: u64 = u64::MAX / 0xFF;
 
 /// A known place in the strings whose first byte is at `address`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -30,7 +33,7 @@ pub(super) struct Cursors {
     /// The latest first. A loop needs three or four for each string that it walks.
     recent: [Cursor; 16],
     /// By the address of a string's first byte, how many characters start before each block.
-    indexes: HashMap<usize, Vec<u32>>,
+    indexes: BTreeMap<usize, Vec<u32>>,
     entries: usize,
 }
 
@@ -47,9 +50,38 @@ impl Cursor {
     fn start_of(text: Text) -> Cursor {
         Cursor { address: text.bytes().as_ptr().addr(), offset: 0, position: 0 }
     }
+
+    /// The character at a `position` that is no earlier, or the end.
+    fn forward_to(mut self, text: Text, position: usize) -> Cursor {
+        for eight in text.bytes()[self.offset..].as_chunks::<8>().0 {
+            if position - self.position < 8 {
+                break;
+            }
+            let word = u64::from_le_bytes(*eight);
+            // A byte starts a character unless its top bits are 10. The multiplication adds them up.
+            let starts = (!word >> 7 | word >> 6) & ONE_EACH;
+            self.position += (starts.wrapping_mul(ONE_EACH) >> 56) as usize;
+            self.offset += 8;
+        }
+        for &byte in &text.bytes()[self.offset..] {
+            if starts_character(byte) && self.position == position {
+                break;
+            }
+            self.position += usize::from(starts_character(byte));
+            self.offset += 1;
+        }
+        self
+    }
 }
 
 impl Cursors {
+    /// Drops what is known of the strings that lie at these addresses.
+    pub fn forget(&mut self, addresses: Range<usize>) {
+        self.recent = Default::default();
+        let dropped = self.indexes.extract_if(addresses, |_, _| true);
+        self.entries -= dropped.map(|(_, index)| index.len() - 1).sum::<usize>();
+    }
+
     fn nearest(&self, text: Text, distance: impl Fn(&Cursor) -> usize) -> Cursor {
         let start = Cursor::start_of(text);
         let known = if text.len() > SHORT { &self.recent[..] } else { &[] };
@@ -95,21 +127,12 @@ impl Cursors {
             cursor = self.block_before(text, text.len(), position);
             cursor.offset = text.as_str().ceil_char_boundary(cursor.offset);
         }
-        let (before, after) = text.as_str().split_at(cursor.offset);
+        let before = &text.as_str()[..cursor.offset];
         for character in before.chars().rev().take(cursor.position.saturating_sub(position)) {
             (cursor.offset, cursor.position) =
                 (cursor.offset - character.len_utf8(), cursor.position - 1);
         }
-        let mut rest = after.chars();
-        let steps = position - cursor.position;
-        // `nth` skips whole words at a time.
-        cursor.position += match steps.checked_sub(1).map(|last| rest.nth(last)) {
-            Some(None) => count_characters(after.as_bytes()),
-            _ => steps,
-        };
-        cursor.offset += after.len() - rest.as_str().len();
-        self.keep(cursor);
-        cursor
+        cursor.forward_to(text, position)
     }
 }
 
@@ -135,11 +158,16 @@ impl Heap {
 
     /// The characters at `positions`, as far as there are any. None is past the length in bytes.
     #[inline]
-    pub fn characters(&mut self, text: Text, positions: std::ops::Range<usize>) -> Text {
+    pub fn characters(&mut self, text: Text, positions: Range<usize>) -> Text {
         if text.is_known_ascii() {
             return text.slice(positions.start, positions.end);
         }
-        let [from, to] = [positions.start, positions.end].map(|at| self.cursors.seek(text, at));
+        let from = self.cursors.seek(text, positions.start);
+        let to = match positions.len() {
+            0..BLOCK => from.forward_to(text, positions.end),
+            _ => self.cursors.seek(text, positions.end),
+        };
+        self.cursors.keep(to);
         let part = text.slice(from.offset, to.offset);
         // A loop that eats a string from the front will ask for this length next.
         let length = to.position - from.position;

@@ -128,7 +128,7 @@ impl Heap {
         self.due = start.wrapping_add(words);
         self.end = start.wrapping_add((words + LARGE_WORDS).min(room));
         self.regions[0].move_to(start.addr()..self.end.addr());
-        self.forget_addresses();
+        self.forget_young_addresses();
         if !self.has_huge_pages && 8 * words.max(self.old.words()) > HUGE_PAGE_BYTES {
             self.use_huge_pages();
         }

@@ -175,6 +175,7 @@ impl Heap {
         old.touched = old.touched.max(end);
         self.close_all_cards();
         self.start_nursery(image.words_until_collection);
+        self.forget_addresses();
         self.set_counts(image.counts);
         debug_assert_eq!(self.digest(), image.digest, "a write has missed the barrier");
     }

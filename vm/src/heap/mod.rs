@@ -95,6 +95,8 @@ pub struct Heap {
     pub(crate) allocations: u64,
     /// The words allocated so far, less those in the nursery.
     words_gone: u64,
+    /// The words that had been allocated when a map last weighed a value.
+    weighed: u64,
     last_serial: u64,
     /// During an evaluation without effects, the last serial that must not be written; otherwise zero.
     pub(crate) seal: u64,
@@ -105,27 +107,26 @@ pub struct Heap {
     ascii: Text,
     /// Serves as the storage of every vector that has none.
     empty: Array,
-    /// The last key looked up in a map or a set.
-    pub(crate) last_search: Option<Search>,
+    pub(crate) last_lookup: Lookup,
     cursors: characters::Cursors,
 }
 
-/// A search of a map or a set, and its answer. It holds addresses, so it is dropped when objects move.
-pub(crate) struct Search {
-    /// The root, and the first and last of the key's one or two words. Arrays would be compared by
-    /// wide loads, which stall on words that have just been stored.
+/// The last key that was looked up in a hash table, and where that led. It holds addresses.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lookup {
+    /// The map, and the first and last of the key's one or two words. Arrays would be compared by wide
+    /// loads, which stall on words that have just been stored.
     pub asked: (u64, u64, u64),
-    pub path: Path,
+    pub slot: Slot,
 }
 
-/// Where a key is in a tree, or else where it would go.
-#[derive(Clone, Copy)]
-pub(crate) struct Path {
-    /// Which child to take at each branch.
-    pub turns: u64,
-    pub leaf: Node,
+/// The slot of a hash table's index that has a key, or else the one that would.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Slot {
     pub at: usize,
-    pub is_present: bool,
+    pub hash: u32,
+    /// The number of the key's newest entry, or zero.
+    pub newest: u32,
 }
 
 /// What an evaluation without effects puts back.
@@ -133,6 +134,7 @@ pub(crate) struct Path {
 pub(crate) struct Counts {
     allocations: u64,
     words: u64,
+    weighed: u64,
     last_serial: u64,
 }
 
@@ -163,13 +165,14 @@ impl Heap {
             pages_written: 0,
             allocations: 0,
             words_gone: 0,
+            weighed: 0,
             last_serial: 0,
             seal: 0,
             stress,
             immortal: Vec::new(),
             ascii: Text::from_words([0, 0]),
             empty: Array(Object::at(0)),
-            last_search: None,
+            last_lookup: Lookup::default(),
             cursors: Default::default(),
         };
         heap.regions[1].move_to(start.addr() + nursery..end.addr());
@@ -312,6 +315,34 @@ impl Heap {
         Ok(Node(object))
     }
 
+    /// The same, with values that are all zeros.
+    pub fn blank_node(
+        &mut self,
+        references: u16,
+        scalars: u16,
+        values: u32,
+        value: &Layout,
+    ) -> Result<Node, Halt> {
+        let node = self.new_node(references, scalars, values, value)?;
+        if !self.old.has(node.0.word()) {
+            node.values(value.words as usize).fill(0);
+        }
+        Ok(node)
+    }
+
+    /// Writes some [fields](Node::fields) of a node that an earlier instruction may have made.
+    #[inline(always)]
+    pub fn rewrite(&mut self, node: Node, start: usize, words: &[u64]) {
+        self.overwrite(node.0, Node::HEAD + start, words);
+    }
+
+    /// The words that have been allocated since this was last asked.
+    #[inline]
+    pub fn words_since_last_weighing(&mut self) -> u64 {
+        let words = self.words_allocated();
+        words - std::mem::replace(&mut self.weighed, words)
+    }
+
     fn take_serial(&mut self) -> u64 {
         self.last_serial += 1;
         self.last_serial
@@ -363,13 +394,20 @@ impl Heap {
 
     /// Objects have moved.
     fn forget_addresses(&mut self) {
-        (self.last_search, self.cursors) = Default::default();
+        (self.last_lookup, self.cursors) = Default::default();
+    }
+
+    /// Those of the nursery have.
+    fn forget_young_addresses(&mut self) {
+        self.last_lookup = Lookup::default();
+        self.cursors.forget(self.memory.as_ptr().addr()..self.old.base as usize);
     }
 
     pub(crate) fn counts(&self) -> Counts {
         Counts {
             allocations: self.allocations,
             words: self.words_allocated(),
+            weighed: self.weighed,
             last_serial: self.last_serial,
         }
     }
@@ -377,6 +415,7 @@ impl Heap {
     pub(crate) fn set_counts(&mut self, counts: Counts) {
         self.allocations = counts.allocations;
         self.words_gone = counts.words.wrapping_sub(self.young_words() as u64);
+        self.weighed = counts.weighed;
         self.last_serial = counts.last_serial;
     }
 }

@@ -241,7 +241,7 @@ impl Cell {
     }
 }
 
-/// A node of a persistent tree. It is written only while it is being made.
+/// A part of a map. Once it has been made, it is written only through [`Heap::rewrite`](super::Heap::rewrite).
 #[derive(Clone, Copy, Debug)]
 pub struct Node(pub Object);
 
@@ -269,6 +269,17 @@ impl Node {
     pub fn leading_scalars<'a>(self) -> &'a mut [u64] {
         debug_assert!(self.references().is_empty());
         self.0.words_mut(Node::HEAD, self.scalars().len())
+    }
+
+    /// Some of its references, scalars and values, which are numbered in that order.
+    #[inline(always)]
+    pub fn fields<'a>(self, start: usize, count: usize) -> &'a [u64] {
+        self.0.of_kind(&[Kind::Node]).words(Node::HEAD + start, count)
+    }
+
+    #[inline(always)]
+    pub fn field(self, index: usize) -> u64 {
+        self.fields(index, 1)[0]
     }
 
     /// The number of values.

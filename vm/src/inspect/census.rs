@@ -2,6 +2,7 @@
 
 use super::Inspector;
 use crate::heap::{Kind, Object, references_in};
+use crate::value::Map;
 use cove_lang::ir::RoutineId;
 use cove_lang::types::Type;
 use hashbrown::HashSet;
@@ -16,6 +17,14 @@ impl<'a> Inspector<'a> {
         while let Some(word) = roots.pop() {
             let object = Object::at(word);
             if word == 0 || object.kind() == Kind::Buffer || !seen.insert(word) {
+                continue;
+            }
+            if let Some(map) = Map::of_version(&self.context.layouts, object) {
+                let entries = map.unordered().into_iter().map(|entry| map.typed(entry));
+                for part in entries.flat_map(<[_; 2]>::from) {
+                    types.insert(part.layout.ty);
+                    roots.extend(references_in(part.layout, part.words));
+                }
                 continue;
             }
             let layout = self.context.layouts.get(object.ty());

@@ -6,7 +6,7 @@ use crate::heap::{Array, Cell, DeepCopy, Object, Text};
 use crate::layouts::Layouts;
 use crate::tasks::{Cleanup, Duty, Handle, Status, Task, Tasks};
 use crate::value::Value;
-use crate::value::{Parts, Tree, tree_entry, tree_len};
+use crate::value::{Map, Parts, map_len};
 use cove_lang::layout::Shape;
 use hashbrown::HashSet;
 
@@ -48,7 +48,7 @@ impl<'a> View<'a> {
             Shape::Struct(record) => record.fields.len(),
             Shape::Enum(choice) => choice.cases[value.words[0] as usize].payload.len(),
             Shape::Array(_) | Shape::Vector(_) => value.get::<Array>().len(),
-            Shape::Map(..) | Shape::Set(_) => tree_len(value),
+            Shape::Map(..) | Shape::Set(_) => map_len(value),
             Shape::Task(_) => usize::from(Handle(value.get()).status() == Status::Finished),
             Shape::Shared(_) => 1,
             _ => 0,
@@ -72,9 +72,14 @@ impl<'a> View<'a> {
                 let layout = layouts.get(element);
                 Value { layout, words: whole.get::<Array>().element(index, layout.words as usize)? }
             }
-            Shape::Set(_) => tree_entry(layouts, whole, index)?.0,
-            Shape::Map(..) => {
-                return tree_entry(layouts, whole, index).map(|(key, it)| (Some(key), it));
+            shape @ (Shape::Map(..) | Shape::Set(_)) => {
+                let map = Map::of(layouts, whole);
+                let (key, value) = map.typed(map.entry_at(index)?);
+                return Some(if let Shape::Set(_) = shape {
+                    (None, key)
+                } else {
+                    (Some(key), value)
+                });
             }
             _ => self.contents(whole.get()),
         };
@@ -84,16 +89,20 @@ impl<'a> View<'a> {
     /// What a map has under a key, which need not be in the box that the map's keys are in.
     pub fn entry(self, map: Value<'a>, key: Value<'a>) -> Option<Value<'a>> {
         let &Shape::Map(key_type, value_type) = &map.layout.shape else { return None };
-        let tree = Tree::of(self.layouts, map);
+        let map = Map::of(self.layouts, map);
         if key.layout.ty == key_type {
             return Some(Value {
                 layout: self.layouts.get(value_type),
-                words: tree.lookup(key.words)?,
+                words: map.get(key.words)?,
             });
         }
         let is_key =
             |other: Value<'a>| Comparison::new(self).are_same(other.unboxed(self.layouts), key);
-        tree.entries().find(|&(other, _)| is_key(other)).map(|(_, value)| value)
+        map.unordered()
+            .into_iter()
+            .map(|entry| map.typed(entry))
+            .find(|&(other, _)| is_key(other))
+            .map(|(_, value)| value)
     }
 }
 
@@ -154,7 +163,7 @@ impl<'a> Comparison<'a> {
                 self.pending.push((self.view.contents(a.get()), self.view.contents(b.get())));
                 return true;
             }
-            Shape::Map(..) | Shape::Set(_) => return self.are_alike_trees(a, b),
+            Shape::Map(..) | Shape::Set(_) => return self.are_alike_maps(a, b),
             Shape::Array(element) | Shape::Vector(element) => {
                 let (element, a, b) = (layouts.get(element), a.get::<Array>(), b.get::<Array>());
                 if a.len() != b.len() || element.references.is_empty() {
@@ -177,16 +186,12 @@ impl<'a> Comparison<'a> {
         is_alike
     }
 
-    fn are_alike_trees(&mut self, a: Value<'a>, b: Value<'a>) -> bool {
-        if tree_len(a) != tree_len(b) {
-            return false;
-        }
-        let [a, b] = [a, b].map(|it| Tree::of(self.view.layouts, it));
-        for run in a.unshared(b) {
-            for (a, b) in a.entries_from(run.start).zip(b.entries_from(run.start)).take(run.len()) {
-                self.pending.extend([(a.0, b.0), (a.1, b.1)]);
-            }
-        }
-        true
+    fn are_alike_maps(&mut self, a: Value<'a>, b: Value<'a>) -> bool {
+        let [a, b] = [a, b].map(|it| Map::of(self.view.layouts, it));
+        a.len() == b.len()
+            && a.values_that_may_differ(b).all(|(a, b)| {
+                self.pending.extend(a.zip(b));
+                a.is_some() == b.is_some()
+            })
     }
 }

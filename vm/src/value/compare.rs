@@ -4,11 +4,12 @@
 //! or an `Any` the two sides may have different types, so each has its own layout.
 
 use super::Value;
-use super::{Parts, tree_len};
+use super::{Parts, map_len};
 use crate::fault::Halt;
 use crate::heap::{Array, Cell, Text};
 use crate::layouts::Layouts;
 use cove_lang::layout::{Layout, Record, RecordKind, Shape};
+use cove_lang::types::Type;
 use hashbrown::HashSet;
 use std::cmp::Ordering::{self, Equal, Greater};
 
@@ -41,6 +42,8 @@ use Verdict::{CompareParts, Decided};
 trait Judge {
     /// `boxed` says that the values lie inside a `dyn` or an `Any`.
     fn verdict(a: Value, b: Value, boxed: bool) -> Verdict;
+
+    fn parts<'a>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> [Parts<'a>; 2];
 }
 
 /// Two values whose parts are being compared.
@@ -101,7 +104,10 @@ fn walk<'a, J: Judge>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> Optio
         let boxed = boxed || is_box(a);
         (a.unboxed(layouts), b.unboxed(layouts), boxed)
     };
-    let enter = |a, b, boxed| Pair { a: Parts::of(layouts, a), b: Parts::of(layouts, b), boxed };
+    let enter = |a, b, boxed| {
+        let [a, b] = J::parts(layouts, a, b);
+        Pair { a, b, boxed }
+    };
 
     let (a, b, boxed) = open(a, b, false);
     if let Decided(order) = J::verdict(a, b, boxed) {
@@ -142,6 +148,10 @@ fn walk<'a, J: Judge>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> Optio
 struct Equality;
 
 impl Judge for Equality {
+    fn parts<'a>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> [Parts<'a>; 2] {
+        Parts::paired(layouts, a, b)
+    }
+
     #[inline(always)]
     fn verdict(a: Value, b: Value, boxed: bool) -> Verdict {
         let decided = |equal| Decided(if equal { Equal } else { Greater });
@@ -166,7 +176,17 @@ impl Judge for Equality {
             {
                 decided(false)
             }
-            Shape::Set(_) | Shape::Map(..) if tree_len(a) != tree_len(b) => decided(false),
+            Shape::Array(Type::INT) | Shape::Vector(Type::INT) if a.layout.ty == b.layout.ty => {
+                decided(a.get::<Array>().elements(1) == b.get::<Array>().elements(1))
+            }
+            Shape::Array(Type::STRING) | Shape::Vector(Type::STRING)
+                if a.layout.ty == b.layout.ty =>
+            {
+                let texts =
+                    |all: Array| all.elements(2).chunks_exact(2).map(|it| Text::read(it).bytes());
+                decided(texts(a.get()).eq(texts(b.get())))
+            }
+            Shape::Set(_) | Shape::Map(..) if map_len(a) != map_len(b) => decided(false),
             _ => by_parts(a),
         }
     }
@@ -175,6 +195,10 @@ impl Judge for Equality {
 struct KeyOrder;
 
 impl Judge for KeyOrder {
+    fn parts<'a>(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> [Parts<'a>; 2] {
+        [Parts::of(layouts, a), Parts::of(layouts, b)]
+    }
+
     #[inline(always)]
     fn verdict(a: Value, b: Value, _boxed: bool) -> Verdict {
         let types = type_order(a.layout, b.layout);

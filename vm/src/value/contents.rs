@@ -64,18 +64,26 @@ impl Rule {
         value: Value,
         word: &dyn Fn(String) -> String,
     ) -> Result<(), Halt> {
-        self.offence(layouts, value).map_or(Ok(()), |offence| Err(Halt::fault(word(offence))))
+        // Only the message needs a map to be in order.
+        let offence = self.offence(layouts, value, Parts::in_any_order);
+        let first = offence.and_then(|_| self.offence(layouts, value, Parts::of));
+        first.map_or(Ok(()), |offence| Err(Halt::fault(word(offence))))
     }
 
     /// The first part of `value` that breaks the rule, in words: "a `Float` inside `[2].width`".
-    fn offence<'a>(self, layouts: &'a Layouts, mut value: Value<'a>) -> Option<String> {
+    fn offence<'a>(
+        self,
+        layouts: &'a Layouts,
+        mut value: Value<'a>,
+        parts_of: fn(&'a Layouts, Value<'a>) -> Parts<'a>,
+    ) -> Option<String> {
         let mut path: Vec<Parts> = Vec::new();
         loop {
             if self.suspects(layouts, value.layout) {
                 if self.forbids(value.layout) {
                     return Some(describe(self, value.layout, &path));
                 }
-                path.push(Parts::of(layouts, value));
+                path.push(parts_of(layouts, value));
             }
             value = loop {
                 match path.last_mut()?.next() {
@@ -86,16 +94,21 @@ impl Rule {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn suspects(self, layouts: &Layouts, layout: &Layout) -> bool {
-        let (mut known, index) = (layouts.suspects.borrow_mut(), layout.ty.0 as usize);
-        if known.len() <= index {
-            known.resize(index + 1, [None; 3]);
-        }
-        *known[index][self as usize].get_or_insert_with(|| self.search_types(layouts, layout.ty))
+        let known = layouts.suspects.borrow().get(layout.ty.0 as usize).map(|it| it[self as usize]);
+        known.flatten().unwrap_or_else(|| self.learn(layouts, layout.ty))
     }
 
     #[cold]
+    fn learn(self, layouts: &Layouts, ty: Type) -> bool {
+        let (mut known, index) = (layouts.suspects.borrow_mut(), ty.0 as usize);
+        if known.len() <= index {
+            known.resize(index + 1, [None; 3]);
+        }
+        *known[index][self as usize].insert(self.search_types(layouts, ty))
+    }
+
     fn search_types(self, layouts: &Layouts, start: Type) -> bool {
         let (mut waiting, mut seen) = (vec![start], HashSet::new());
         while let Some(ty) = waiting.pop() {

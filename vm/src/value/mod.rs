@@ -5,6 +5,7 @@
 
 mod compare;
 mod contents;
+mod map;
 mod parts;
 mod render;
 mod tree;
@@ -12,23 +13,12 @@ mod words;
 
 pub use compare::{equal, order};
 pub use contents::{check_key, check_task_safe, may_hold_mutable};
+pub use map::{Entry, Map};
 pub use parts::Parts;
 pub use render::render;
-pub use tree::{Entries, Tree};
 pub use words::Value;
 
-use crate::layouts::Layouts;
-
 /// The number of entries in a `Map` or `Set`.
-pub fn tree_len(tree: Value) -> usize {
-    tree::len(tree.words[0])
-}
-
-/// The key and the value (`()` in a set) of the entry at `index` in key order.
-pub fn tree_entry<'a>(
-    layouts: &'a Layouts,
-    tree: Value<'a>,
-    index: usize,
-) -> Option<(Value<'a>, Value<'a>)> {
-    Tree::of(layouts, tree).entries_from(index).next()
+pub fn map_len(map: Value) -> usize {
+    map::len(map.words[0])
 }

@@ -1,7 +1,7 @@
 //! The values that lie directly inside another.
 
 use super::Value;
-use super::{Entries, Tree};
+use super::map::{Entries, Entry, Map};
 use crate::heap::Array;
 use crate::layouts::Layouts;
 use cove_lang::layout::{Layout, Member, Payload, Shape};
@@ -20,9 +20,9 @@ enum Source<'a> {
     Fields(&'a [Member]),
     Payload(&'a [Payload]),
     Elements(&'a Layout, &'a [u64]),
-    Keys(Entries<'a>),
+    Keys(Map<'a>, Entries<'a>),
     /// With the value that belongs to the key just given.
-    Entries(Entries<'a>, Option<Value<'a>>),
+    Entries(Map<'a>, Entries<'a>, Option<Value<'a>>),
     Inside,
 }
 
@@ -39,16 +39,52 @@ impl<'a> Parts<'a> {
                 let (array, element) = (whole.get::<Array>(), layouts.get(*element));
                 (array.len(), Source::Elements(element, array.elements(element.words as usize)))
             }
-            Shape::Set(_) => {
-                let entries = Tree::of(layouts, whole).entries();
-                (entries.len(), Source::Keys(entries))
-            }
-            Shape::Map(..) => {
-                let entries = Tree::of(layouts, whole).entries();
-                (2 * entries.len(), Source::Entries(entries, None))
+            Shape::Map(..) | Shape::Set(_) => {
+                let map = Map::of(layouts, whole);
+                return Parts::of_entries(layouts, whole, map.len(), map.entries_from(0));
             }
             Shape::Boxed | Shape::Function => (1, Source::Inside),
             _ => (0, Source::Inside),
+        };
+        Parts { layouts, whole, taken: 0, count, source }
+    }
+
+    /// The same, but spares a map the sorting of its entries.
+    pub fn in_any_order(layouts: &'a Layouts, whole: Value<'a>) -> Parts<'a> {
+        match as_map(layouts, whole).filter(|map| !map.is_ordered()) {
+            Some(map) => Parts::listing(layouts, whole, map.unordered()),
+            None => Parts::of(layouts, whole),
+        }
+    }
+
+    /// The parts of two values, paired off for `==`. Maps are paired by key if that spares sorting them, and
+    /// then the second's parts stop short at a key that it lacks.
+    #[inline]
+    pub fn paired(layouts: &'a Layouts, a: Value<'a>, b: Value<'a>) -> [Parts<'a>; 2] {
+        match as_map(layouts, a).zip(as_map(layouts, b)) {
+            Some((x, y)) if a.layout.ty == b.layout.ty && !(x.is_ordered() && y.is_ordered()) => {
+                let ours = x.unordered();
+                let theirs = ours.iter().map_while(|&(key, _)| Some((key, y.get(key)?))).collect();
+                [Parts::listing(layouts, a, ours), Parts::listing(layouts, b, theirs)]
+            }
+            _ => [Parts::of(layouts, a), Parts::of(layouts, b)],
+        }
+    }
+
+    fn listing(layouts: &'a Layouts, whole: Value<'a>, entries: Vec<Entry<'a>>) -> Parts<'a> {
+        Parts::of_entries(layouts, whole, entries.len(), Entries::Listed(entries.into_iter()))
+    }
+
+    fn of_entries(
+        layouts: &'a Layouts,
+        whole: Value<'a>,
+        len: usize,
+        all: Entries<'a>,
+    ) -> Parts<'a> {
+        let map = Map::of(layouts, whole);
+        let (count, source) = match whole.layout.shape {
+            Shape::Set(_) => (len, Source::Keys(map, all)),
+            _ => (2 * len, Source::Entries(map, all, None)),
         };
         Parts { layouts, whole, taken: 0, count, source }
     }
@@ -61,6 +97,11 @@ impl<'a> Parts<'a> {
     pub fn taken(&self) -> usize {
         self.taken
     }
+}
+
+#[inline]
+fn as_map<'a>(layouts: &'a Layouts, value: Value) -> Option<Map<'a>> {
+    matches!(value.layout.shape, Shape::Map(..) | Shape::Set(_)).then(|| Map::of(layouts, value))
 }
 
 impl<'a> Iterator for Parts<'a> {
@@ -82,9 +123,9 @@ impl<'a> Iterator for Parts<'a> {
                 let width = layout.words as usize;
                 Some(Value { layout, words: &words[index * width..][..width] })
             }
-            Source::Keys(entries) => entries.next().map(|(key, _)| key),
-            Source::Entries(entries, pending) => pending.take().or_else(|| {
-                let (key, value) = entries.next()?;
+            Source::Keys(map, entries) => entries.next().map(|entry| map.typed(entry).0),
+            Source::Entries(map, entries, pending) => pending.take().or_else(|| {
+                let (key, value) = map.typed(entries.next()?);
                 *pending = Some(value);
                 Some(key)
             }),

@@ -196,7 +196,7 @@ unsafe fn filter_writes(
     let r = Registers { ip, fp, fuel, depth, machine: machine.cast(), last: 0 };
     let Machine { events, context, .. } = &mut *r.machine();
     context.tasks.fuel = fuel;
-    let plain = events.pass_over_writes(context, r.instruction().id, |slot| r.get(Src(slot)));
+    let plain = events.pass_over_writes(context, r.instruction().id, move |slot| r.get(Src(slot)));
     r.call(plain.unwrap_or(trap))
 }
 

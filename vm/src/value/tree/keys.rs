@@ -85,7 +85,7 @@ pub(super) struct Sought<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct KeyType<'a> {
     layouts: &'a Layouts,
-    pub(super) layout: &'a Layout,
+    layout: &'a Layout,
     lead: Lead,
     /// Whether there is nothing more to a key than what it starts with.
     is_simple: bool,
@@ -229,6 +229,27 @@ impl<'a> KeyType<'a> {
         }
     }
 
+    /// Sorts by hints, and looks at the keys themselves only where those tie.
+    pub(super) fn sorted<T: Copy>(&self, items: &[T], key_of: impl Fn(T) -> &'a [u64]) -> Vec<T> {
+        let prefix = match items.first().filter(|_| self.lead == Lead::Text) {
+            Some(&first) => items
+                .iter()
+                .fold(Text::read(key_of(first)), |prefix, &item| {
+                    prefix.slice(0, common_length(prefix, Text::read(key_of(item))))
+                })
+                .len(),
+            None => 0,
+        };
+        let hint = |(index, &item)| (self.hint_after(prefix, key_of(item)) as i64, index);
+        let mut hints: Vec<(i64, usize)> = items.iter().enumerate().map(hint).collect();
+        hints.sort_unstable_by_key(|&(hint, _)| hint);
+        let key = |index: usize| Value { layout: self.layout, words: key_of(items[index]) };
+        for ties in hints.chunk_by_mut(|a, b| a.0 == b.0) {
+            ties.sort_unstable_by(|a, b| order(self.layouts, key(a.1), key(b.1)));
+        }
+        hints.iter().map(|&(_, index)| items[index]).collect()
+    }
+
     /// `count` ascending keys, whose words are `words`.
     pub(super) fn gather(
         &self,
@@ -285,7 +306,7 @@ impl<'a> KeyType<'a> {
         let (mut length, mut prefix_chunk) = (0, EMPTY_CHUNK);
         if self.lead == Lead::Text && keys.len() > 1 {
             let [first, last] = [0, keys.len() - 1].map(|index| Text::read(self.key(keys, index)));
-            let common = first.bytes().iter().zip(last.bytes()).take_while(|(a, b)| a == b).count();
+            let common = common_length(first, last);
             length = common - common % PREFIX_STEP;
             prefix_chunk = chunk(first, 0, length);
         }
@@ -295,6 +316,11 @@ impl<'a> KeyType<'a> {
             keys.scalars()[HINTS + index] = self.hint_after(length, self.key(keys, index));
         }
     }
+}
+
+/// In bytes, how far two strings start alike.
+fn common_length(a: Text, b: Text) -> usize {
+    a.bytes().iter().zip(b.bytes()).take_while(|(a, b)| a == b).count()
 }
 
 /// Two numbers as one that orders as they do. It is odd if they did not fit, and so may tie with

@@ -1,4 +1,4 @@
-//! `Map` and `Set`: persistent B+ trees in the heap. A set is a map to `()`.
+//! Persistent B+ trees in the heap: what a small map is, and what keeps a large one in order.
 //!
 //! A change copies the pages on one path from the root and shares all the others. A page keeps its
 //! keys in a node of their own, which is copied only when they change.
@@ -11,26 +11,21 @@
 
 mod keys;
 mod page;
-#[cfg(test)]
-mod tests;
 
 use crate::fault::Halt;
-use crate::heap::copy_words;
-use crate::heap::{self, Heap, Search};
+use crate::heap::{Heap, copy_words};
 use crate::layouts::Layouts;
-use crate::value::Value;
-use cove_lang::layout::{Layout, Shape};
-use cove_lang::types::Type;
+use cove_lang::layout::Layout;
+use hashbrown::HashSet;
 use keys::{KeyType, Keys};
 use page::Page;
-use std::ops::Range;
 
 /// Wider pages make for fewer of them to search, but more to copy.
 const MAX_KEYS: usize = 16;
 
-/// A map or a set, with the layouts of its entries.
+/// A tree, with the layouts of its entries.
 #[derive(Clone, Copy)]
-pub struct Tree<'a> {
+pub(super) struct Tree<'a> {
     keys: KeyType<'a>,
     value: &'a Layout,
     root: Option<Page>,
@@ -59,24 +54,15 @@ impl Turns {
     }
 }
 
+#[inline]
 pub(super) fn len(root: u64) -> usize {
     if root == 0 { 0 } else { Page::at(root).size() }
 }
 
 impl<'a> Tree<'a> {
-    /// `tree` is a `Map` or a `Set`.
     #[inline(always)]
-    pub fn of(layouts: &'a Layouts, tree: Value) -> Tree<'a> {
-        let (key, value) = match tree.layout.shape {
-            Shape::Map(key, value) => (key, value),
-            Shape::Set(key) => (key, Type::UNIT),
-            _ => unreachable!("`{}` is not a tree", tree.layout.name),
-        };
-        Tree {
-            keys: KeyType::new(layouts, layouts.get(key)),
-            value: layouts.get(value),
-            root: (tree.words[0] != 0).then(|| Page::at(tree.words[0])),
-        }
+    pub fn new(layouts: &'a Layouts, key: &'a Layout, value: &'a Layout, root: u64) -> Tree<'a> {
+        Tree { keys: KeyType::new(layouts, key), value, root: (root != 0).then(|| Page::at(root)) }
     }
 
     /// The reference that stands for this tree.
@@ -92,51 +78,31 @@ impl<'a> Tree<'a> {
 
     /// The words of the value under `key`.
     #[inline(always)]
-    pub fn get(&self, heap: &mut Heap, key: &[u64]) -> Option<&'a [u64]> {
-        let path = self.find(heap, self.root?, key);
-        path.is_present.then(|| &*path.leaf.value(path.at, self.width()))
-    }
-
-    /// The same, for a debugger, which leaves the heap as it is.
-    pub fn lookup(&self, key: &[u64]) -> Option<&'a [u64]> {
+    pub fn get(&self, key: &[u64]) -> Option<&'a [u64]> {
         let path = self.search(self.root?, key);
         path.is_present.then(|| &*path.leaf.value(path.at, self.width()))
     }
 
-    /// The runs of entries, by index, that may differ from those of a tree of the same size.
-    pub fn unshared(self, other: Tree) -> Vec<Range<usize>> {
-        let mut runs = Vec::new();
-        let mut pending = Vec::from_iter(self.root.zip(other.root).map(|pages| (pages, 0)));
-        while let Some(((a, b), mut start)) = pending.pop() {
-            let sizes = |page: Page| page.children().iter().map(|&child| len(child));
-            if a.word() == b.word() {
-                continue;
-            } else if a.is_leaf() || !sizes(a).eq(sizes(b)) {
-                runs.push(start..start + a.size());
-                continue;
+    /// The keys of the leaves that only one of two trees has.
+    pub fn unshared_keys(self, other: Tree<'a>) -> impl Iterator<Item = &'a [u64]> {
+        let mut levels = [self, other].map(|tree| Vec::from_iter(tree.root.map(Page::word)));
+        loop {
+            let [a, b] =
+                levels.each_ref().map(|pages| HashSet::<_>::from_iter(pages.iter().copied()));
+            levels
+                .iter_mut()
+                .for_each(|it| it.retain(|page| !(a.contains(page) && b.contains(page))));
+            if levels.iter().flatten().all(|&page| Page::at(page).is_leaf()) {
+                let leaves = levels.into_iter().flatten().map(|page| Page::at(page).keys());
+                return leaves
+                    .flat_map(move |keys| (0..keys.len()).map(move |at| self.keys.key(keys, at)));
             }
-            for (index, size) in sizes(a).enumerate() {
-                pending.push(((a.child(index), b.child(index)), start));
-                start += size;
-            }
+            let opened = |&page: &u64| match Page::at(page).children() {
+                [] => vec![page],
+                children => children.to_vec(),
+            };
+            levels = levels.map(|pages| pages.iter().flat_map(opened).collect());
         }
-        runs
-    }
-
-    /// A lookup is so often followed by a change under the same key that the heap remembers the last.
-    #[inline(always)]
-    fn find(&self, heap: &mut Heap, root: Page, key: &[u64]) -> Path {
-        let (&[first @ last] | &[first, last]) = key else { return self.search(root, key) };
-        let asked = (root.word(), first, last);
-        let heap::Path { turns, leaf, at, is_present } = match &heap.last_search {
-            Some(known) if known.asked == asked => known.path,
-            _ => {
-                let Path { turns, leaf, at, is_present } = self.search(root, key);
-                let path = heap::Path { turns: turns.0, leaf: leaf.0, at, is_present };
-                heap.last_search.insert(Search { asked, path }).path
-            }
-        };
-        Path { turns: Turns(turns), leaf: Page(leaf), at, is_present }
     }
 
     #[inline(always)]
@@ -163,8 +129,9 @@ impl<'a> Tree<'a> {
         )
     }
 
-    pub fn entries(self) -> Entries<'a> {
-        self.entries_from(0)
+    /// A copy of `items` in the order of their keys.
+    pub fn sorted<T: Copy>(&self, items: &[T], key_of: impl Fn(T) -> &'a [u64]) -> Vec<T> {
+        self.keys.sorted(items, key_of)
     }
 
     /// The entries in key order, starting with the one at `index`. Getting there is O(log n).
@@ -180,10 +147,13 @@ impl<'a> Tree<'a> {
     ) -> Result<Tree<'a>, Halt> {
         // Each page of one level, after the greatest key under it.
         let mut level = Vec::new();
+        let (mut keys, mut values) = (Vec::new(), Vec::new());
         for run in entries.chunks(MAX_KEYS) {
-            let (keys, values): (Vec<_>, Vec<_>) = run.iter().copied().unzip();
-            let leaf = self.leaf(heap, run.len(), &keys.concat(), &values.concat())?;
-            level.push((keys[run.len() - 1], leaf.word()));
+            run.iter().flat_map(|entry| entry.0).for_each(|&word| keys.push(word));
+            run.iter().flat_map(|entry| entry.1).for_each(|&word| values.push(word));
+            level.push((run[run.len() - 1].0, self.leaf(heap, run.len(), &keys, &values)?.word()));
+            keys.clear();
+            values.clear();
         }
         while level.len() > 1 {
             for run in std::mem::take(&mut level).chunks(MAX_KEYS) {
@@ -200,7 +170,7 @@ impl<'a> Tree<'a> {
         let Some(root) = self.root else {
             return Ok(Tree { root: Some(self.leaf(heap, 1, key, value)?), ..self });
         };
-        let Path { turns, leaf, at, is_present } = self.find(heap, root, key);
+        let Path { turns, leaf, at, is_present } = self.search(root, key);
         let keys = match is_present {
             // A set stays as it is.
             true if value.is_empty() => return Ok(self),
@@ -259,7 +229,7 @@ impl<'a> Tree<'a> {
 
     pub fn removed(self, heap: &mut Heap, key: &[u64]) -> Result<Tree<'a>, Halt> {
         let Some(root) = self.root else { return Ok(self) };
-        let path = self.find(heap, root, key);
+        let path = self.search(root, key);
         if !path.is_present {
             return Ok(self);
         }
@@ -372,8 +342,9 @@ pub struct Entries<'a> {
 }
 
 impl<'a> Iterator for Entries<'a> {
-    type Item = (Value<'a>, Value<'a>);
+    type Item = (&'a [u64], &'a [u64]);
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         let (leaf, at) = match self.place {
             Some((leaf, at)) if at < leaf.size() => (leaf, at),
@@ -381,9 +352,7 @@ impl<'a> Iterator for Entries<'a> {
             _ => Page::at(self.root).locate(self.index),
         };
         (self.place, self.index) = (Some((leaf, at + 1)), self.index + 1);
-        let key = Value { layout: self.keys.layout, words: self.keys.key(leaf.keys(), at) };
-        let value = leaf.value(at, self.value.words as usize);
-        Some((key, Value { layout: self.value, words: value }))
+        Some((self.keys.key(leaf.keys(), at), leaf.value(at, self.value.words as usize)))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -1,6 +1,6 @@
-//! The trees under `Map` and `Set`, against `BTreeMap`, on seeded runs of random changes.
+//! Maps against `BTreeMap`, on seeded runs of random changes.
 
-use super::Tree;
+use super::{Entry, Map};
 use crate::heap::{Heap, Text};
 use crate::layouts::Layouts;
 use crate::value::Value;
@@ -8,7 +8,7 @@ use cove_lang::types::{Builtin, Type};
 use cove_lang::{Library, Program};
 use fastrand::Rng;
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 /// A Rust type that orders as some Cove type does.
@@ -88,64 +88,98 @@ fn prelude() -> Library {
     }))
 }
 
-/// Grows a map, churns it and empties it, twice. Earlier versions are checked at the end, to show
-/// that no later change reached them.
+type Model<K> = BTreeMap<K, u64>;
+
+/// Grows a map, churns it and empties it, twice. Now and then it asks for the order, or changes the map
+/// only to drop the result. Earlier versions are checked at the end, to show that no later
+/// change reached them.
 fn agrees_with_the_model<K: Key>(random_key: impl Fn(&mut Rng) -> K) {
     let mut program = Program::new(prelude());
     let key_type = K::ty(&mut program);
     let map_type = program.types.builtin(Builtin::Map, &[key_type, Type::INT]);
     let layouts = Layouts::new(Rc::new(RefCell::new(program)));
     let (heap, rng) = (&mut Heap::new(false, None).unwrap(), &mut Rng::with_seed(7));
-    let mut tree = Tree::of(&layouts, Value { layout: layouts.get(map_type), words: &[0] });
-    let (mut model, mut versions) = (BTreeMap::new(), Vec::new());
+    let mut map = Map::of(&layouts, Value { layout: layouts.get(map_type), words: &[0] });
+    let (mut model, mut versions) = (Model::new(), Vec::new());
+    let hot = random_key(rng);
 
-    for insert_percent in [90, 50, 5, 90, 50, 5] {
+    // Each phase has its share of insertions, and of steps that are out of the ordinary.
+    for (insert_percent, oddity) in [(90, 0), (50, 2), (5, 30), (90, 30), (50, 0), (5, 2)] {
         for step in 0..4000 {
-            let mut key = random_key(rng);
+            let mut key = if step % 4 == 0 { hot.clone() } else { random_key(rng) };
             if rng.u8(0..100) < insert_percent {
                 let words = key.write(heap);
-                tree = tree.inserted(heap, &words, &[step]).unwrap();
+                map = map.inserted(heap, &words, &[step]).unwrap();
                 model.insert(key, step);
             } else {
-                if let Some((present, _)) = model.range(&key..).next().filter(|_| step % 8 != 0) {
+                if let Some((present, _)) = model.range(&key..).next().filter(|_| step % 8 != 1) {
                     key = present.clone();
                 }
                 let words = key.write(heap);
-                tree = tree.removed(heap, &words).unwrap();
+                map = map.removed(heap, &words).unwrap();
                 model.remove(&key);
             }
             let probe = random_key(rng);
             let words = probe.write(heap);
-            assert_eq!(tree.get(heap, &words), model.get(&probe).map(std::slice::from_ref));
+            assert_eq!(map.look_up(heap, &words), model.get(&probe).map(std::slice::from_ref));
             if step % 5 == 0 {
-                // These use the path that `get` found.
-                tree = tree.inserted(heap, &words, &[step]).unwrap();
-                assert_eq!(tree.get(heap, &words), Some(&[step][..]));
-                tree = tree.removed(heap, &words).unwrap();
+                // This uses the slot that has just been found.
+                map = map.inserted(heap, &words, &[step]).unwrap().removed(heap, &words).unwrap();
                 model.remove(&probe);
             }
-            if step % 400 == 0 {
-                versions.push((tree, model.clone()));
+            assert_eq!(map.len(), model.len());
+            match rng.u32(0..300) {
+                odd if odd >= 3 * oddity => {}
+                odd if odd % 3 == 0 => {
+                    let dropped = map.inserted(heap, &words, &[!0]).unwrap();
+                    assert_eq!(dropped.get(&words), Some(&[!0][..]));
+                }
+                odd => {
+                    // An evaluation without effects gets the same answers.
+                    heap.seal = u64::from(odd == 1) * (step + 1);
+                    let first = map.ordered(heap).unwrap().entry_at(0).map(read);
+                    assert_eq!(first, model.first_key_value().map(|(key, &it)| (key.clone(), it)));
+                    heap.seal = 0;
+                }
+            }
+            if step % 400 < 2 {
+                versions.push((map, model.clone()));
             }
         }
         if insert_percent == 50 {
             let words: Vec<_> =
                 model.iter().map(|(key, &value)| (key.write(heap), [value])).collect();
             let entries: Vec<_> = words.iter().map(|(key, value)| (&key[..], &value[..])).collect();
-            tree = tree.of_sorted(heap, &entries).unwrap();
+            map = map.with_only(heap, &entries).unwrap().unwrap();
+            assert!(map.with_only(heap, &[&entries, &entries[..1]].concat()).unwrap().is_none());
         }
     }
 
-    let read = |(key, value): (Value, Value)| (K::read(key.words), value.words[0]);
-    for (tree, model) in versions {
-        let entries: Vec<_> = model.into_iter().collect();
-        assert_eq!(tree.entries().map(read).collect::<Vec<_>>(), entries);
-        for (index, entry) in entries.iter().enumerate() {
-            let words = entry.0.write(heap);
-            assert_eq!(tree.get(heap, &words), Some(&[entry.1][..]));
-            assert_eq!(tree.entries_from(index).next().map(read).as_ref(), Some(entry));
-        }
-        assert!(tree.entries_from(entries.len()).next().is_none());
+    versions.windows(2).for_each(|pair| check_differences(&pair[0], &pair[1]));
+    for (map, model) in versions.into_iter().rev() {
+        check_entries(heap, map, &model);
+        let tree = map.ordered(heap).unwrap();
+        assert!(tree.entries_from(0).map(read).eq(model));
+    }
+}
+
+fn read<K: Key>((key, value): Entry) -> (K, u64) {
+    (K::read(key), value[0])
+}
+
+fn check_entries<K: Key>(heap: &mut Heap, map: Map, model: &Model<K>) {
+    assert_eq!(map.entries_from(0).map(read).collect::<Vec<_>>(), Vec::from_iter(model.clone()));
+    for (index, (key, &value)) in model.iter().enumerate() {
+        assert_eq!(map.get(&key.write(heap)), Some(&[value][..]));
+        assert_eq!(map.entry_at(index).map(read), Some((key.clone(), value)));
+    }
+    assert!(map.entry_at(model.len()).is_none());
+}
+
+fn check_differences<'a, K: Key>((a, old): &(Map<'a>, Model<K>), (b, new): &(Map<'a>, Model<K>)) {
+    let suspects: BTreeSet<_> = a.keys_that_may_differ(*b).into_iter().map(K::read).collect();
+    for key in old.keys().chain(new.keys()) {
+        assert!(old.get(key) == new.get(key) || suspects.contains(key), "{key:?} was missed");
     }
 }
 
