@@ -237,13 +237,11 @@ fn more_memory_never_makes_a_run_fail() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn history_that_there_is_no_memory_for_is_said_to_be_gone() {
-    let body = "var big = Vector.filled(25_000_000, 0)\nvar n = 0\nfor at in 0..<50_000 { big.set(at * 500, 1) }
-        n += 1\nfor at in 0..<50_000 { big.set(at * 500, 2) }\nn += big.length()\nn";
-    let input = "until 7\nset n = 5\nuntil 8\nset n = 6\nuntil 10\nreverse-continue\ncontinue\n";
+fn changes_to_a_large_heap_are_kept_where_memory_is_scarce() {
+    let body = "var big = Vector.filled(25_000_000, 0)\nvar n = 0\nfor at in 0..<50_000 { big.set(at * 500, 1) }\nn + big.length()";
+    let input = "until 7\nset n = 5\nuntil 8\nreverse-continue\ncontinue\n";
     let output = capped(&program("", body), Some(2 << 10), "debug main.cove", input);
-    assert!(output.stdout.contains("earlier history was dropped"), "{output}");
-    assert!(output.stdout.contains("25000007"), "{output}");
+    assert!(output.stdout.contains("25000005") && !output.stdout.contains("dropped"), "{output}");
 }
 
 #[test]

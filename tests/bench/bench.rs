@@ -6,6 +6,7 @@ mod debugging;
 mod editors;
 mod growth;
 mod measure;
+mod memory;
 mod monitoring;
 mod programs;
 mod repl;
@@ -28,6 +29,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Maps", programs::maps),
     ("Scale", scale::rows),
     ("Growth", growth::rows),
+    ("Large heaps", memory::rows),
     ("Start-up", startup::rows),
     ("Sessions", sessions::rows),
     ("Debugging", debugging::runs),

@@ -81,23 +81,26 @@ pub fn conditions(bench: &Bench) -> Outcome<Table> {
 
 /// One step back is too short to time from outside, so `debugging/back.cove` times it, once.
 pub fn going_back(bench: &Bench) -> Outcome<Table> {
-    let mut table =
-        Table::new(&["One reverse-step after", "The run", "The step", "Share of the run"]);
+    let mut table = Table::new(&[
+        "Stepping back in",
+        "The run",
+        "At its end",
+        "First step elsewhere",
+        "Share of the run",
+        "Next steps",
+    ]);
     let rows = [
-        ("a long run with a small heap", "calls", "47"),
-        ("a long run with a 200 MB heap", "large", "600000000"),
+        ("a small heap", "calls", "47"),
+        ("200 MB of records, some of them replaced", "large", "3000000000"),
+        ("200 MB of numbers, written at random", "scattered", "3000000000"),
     ];
     for (name, program, size) in rows.into_iter().filter(|(name, ..)| bench.wants(name)) {
         let timer = bench.cove.arg("run").arg(bench.file("debugging/back.cove"));
-        let output = timer.arg(format!("{program}.cove")).arg(size).run()?.output;
-        let (run, step) = output.trim().split_once(' ').ok_or("expected two times")?;
-        let (run, step): (f64, f64) = (run.parse()?, step.parse()?);
-        table.push([
-            name.into(),
-            format!("{:.1} s", run / 1e9),
-            format!("{:.1} ms", step / 1e6),
-            format!("1/{:.0}", run / step),
-        ]);
+        let [run, at_end, first, next] =
+            timer.arg(format!("{program}.cove")).arg(size).figures()?;
+        let (whole, share) = (format!("{:.1} s", run / 1e9), format!("1/{:.0}", run / first));
+        let [at_end, first, next] = [at_end, first, next].map(|it| format!("{:.1} ms", it / 1e6));
+        table.push([name.into(), whole, at_end, first, share, next]);
     }
     Ok(table)
 }

@@ -50,6 +50,14 @@ impl Job {
         Job { input: Some(input.into()), ..self }
     }
 
+    /// Runs a program that measures itself, and prints so many numbers.
+    pub fn figures<const N: usize>(&self) -> Outcome<[f64; N]> {
+        let output = self.run()?.output;
+        let figures: Vec<_> =
+            output.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
+        Ok(figures.try_into().map_err(|_| format!("expected {N} numbers in {output:?}"))?)
+    }
+
     pub fn run(&self) -> Outcome<Timing> {
         let input =
             self.input.as_ref().map(File::open).transpose()?.map_or(Stdio::null(), Stdio::from);

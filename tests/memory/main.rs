@@ -26,9 +26,14 @@ fn the_past_is_as_it_was_under_collector_stress() {
 }
 
 #[test]
-fn a_small_budget_costs_the_past_only_where_it_was_changed() {
-    assert_eq!(travel("1500 --history 1"), 30);
-    assert!((1..30).contains(&travel("1500 changing --history 2")));
+fn the_past_is_as_it_was_when_changes_have_gone_to_disk() {
+    assert_eq!(travel("1500 changing --history 2"), 30);
+}
+
+#[test]
+fn too_small_a_budget_costs_the_past_only_where_it_was_changed() {
+    assert_eq!(travel("3000 --history 1"), 30);
+    assert!((1..30).contains(&travel("3000 changing --history 1")));
 }
 
 /// The most MiB that a session has held by the end of `commands`, and what it has said.
@@ -72,10 +77,13 @@ fn a_change_costs_what_it_changes() {
 fn history_stays_within_its_budget_and_says_what_it_has_dropped() {
     let project = Project::file(LARGE);
     let (before, _) = peak(&project, &[], "until 4\n");
-    let commands = "until 4\nset n = 5\nuntil 6\nreverse-continue\n";
-    let (after, said) = peak(&project, &["--history", "8"], commands);
-    assert!(after < before + 8 + 20, "{before} MiB, then {after}");
-    assert!(said.contains("earlier history was dropped"), "{said}");
+    let commands = "until 4\nset n = 5\nuntil 6\nreverse-continue\ngoto end\nprint big[500]\n";
+    for (budget, has_room) in [(8, true), (2, false)] {
+        let (after, said) = peak(&project, &["--history", &budget.to_string()], commands);
+        assert!(after < before + budget + 20, "{before} MiB, then {after}");
+        assert_eq!(said.contains("earlier history was dropped"), !has_room, "{said}");
+        assert!(said.contains("big[500] = 40001"), "{said}");
+    }
 }
 
 #[test]

@@ -6,6 +6,17 @@ use super::graph::Reference;
 
 const LENGTH: usize = 32;
 
+/// Starts to bring in the memory at an address, which may be any number.
+#[inline(always)]
+pub(super) fn prefetch(_address: u64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: it has no effect but on time.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address as *const i8);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Ahead {
     references: [Option<Reference>; LENGTH],
@@ -18,12 +29,7 @@ impl Ahead {
     /// Starts to fetch the object. If the queue was full, gives the reference that has waited longest.
     #[inline(always)]
     pub fn add(&mut self, reference: Reference) -> Option<Reference> {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch has no effect but on time, whatever the address.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(reference.get().word() as *const i8);
-        }
+        prefetch(reference.get().word());
         let oldest = if self.added - self.taken == LENGTH { self.take() } else { None };
         self.references[self.added % LENGTH] = Some(reference);
         self.added += 1;

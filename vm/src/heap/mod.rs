@@ -10,7 +10,7 @@
 //! | `promote.rs` | Emptying the nursery |
 //! | `marks.rs`, `slices.rs`, `compact.rs` | A full collection |
 //! | `system.rs` | Taking memory from the system, and giving it back |
-//! | `image.rs` | The heap as it was, for a checkpoint |
+//! | `image.rs`, `pages.rs`, `disk.rs` | The heap as it was, for a checkpoint |
 //!
 //! Invariants:
 //! - Allocating never collects. It may run past the point where a collection is due, and the machine
@@ -30,11 +30,13 @@ mod bounds;
 mod characters;
 mod collect;
 mod compact;
+mod disk;
 mod graph;
 mod image;
 mod marks;
 mod object;
 mod old;
+mod pages;
 mod promote;
 mod slices;
 mod system;
@@ -45,6 +47,7 @@ pub(crate) use collect::{Roots, Tracer};
 pub(crate) use graph::{DeepCopy, references_in};
 pub(crate) use image::Image;
 pub use object::{Array, Cell, Kind, Node, Object, copy_words};
+pub(crate) use pages::Allowance;
 pub use text::Text;
 pub use vector::Vector;
 

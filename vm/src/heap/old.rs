@@ -5,7 +5,7 @@
 //! - For each card below the top, the space knows an object from which a walk leads into that card.
 
 use super::barrier::CARD_BYTES;
-use super::image::{CARDS_IN_A_PAGE, PAGE_BYTES, Pages};
+use super::pages::{CARDS_IN_A_PAGE, PAGE_BYTES, Pages};
 use super::{Kind, Object};
 use crate::address_space;
 use crate::layouts::Layouts;
@@ -108,6 +108,11 @@ impl OldSpace {
     pub fn object_before(&mut self, card: u64) -> Object {
         let words = self.starts()[((card - self.base) / CARD_BYTES) as usize];
         Object::at(card - 8 * u64::from(words))
+    }
+
+    #[inline]
+    pub fn prefetch_start(&self, card: u64) {
+        super::ahead::prefetch(self.starts.as_ptr() as u64 + (card - self.base) / CARD_BYTES * 4);
     }
 
     /// Makes a run of dead objects into one that refers to nothing.

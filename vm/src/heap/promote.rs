@@ -2,7 +2,7 @@
 //!
 //! Its cost is that of the roots, the open cards and the survivors, whatever the size of the old space.
 
-use super::ahead::Ahead;
+use super::ahead::{Ahead, prefetch};
 use super::barrier::CARD_BYTES;
 use super::graph::Reference;
 use super::{Heap, Object, Roots, Tracer};
@@ -73,7 +73,11 @@ impl Heap {
         // The survivors will then lie in the order of the vector that holds them.
         let mut opened = std::mem::take(&mut self.cards.opened);
         opened.sort_unstable();
-        for start in opened.drain(..) {
+        for (index, &start) in opened.iter().enumerate() {
+            if let Some(&soon) = opened.get(index + 4) {
+                (soon..soon + CARD_BYTES).step_by(64).for_each(prefetch);
+                self.old.prefetch_start(soon);
+            }
             let card = start..self.old.scanned.min(start + CARD_BYTES);
             if card.is_empty() {
                 continue;
@@ -100,6 +104,7 @@ impl Heap {
             }
         }
         std::iter::from_fn(|| ahead.take()).for_each(|it| promotion.forward(it));
+        opened.clear();
         self.cards.opened = opened;
     }
 }

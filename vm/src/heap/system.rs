@@ -1,6 +1,6 @@
 //! The heap's dealings with the system: what size of pages it has, and giving back those that are free.
 
-use super::image::CHUNK_BYTES;
+use super::pages::CHUNK_BYTES;
 use super::{Heap, Roots};
 use crate::address_space;
 use crate::layouts::Layouts;

@@ -1,8 +1,11 @@
 //! Recording a machine, rewinding it, and changing it in a way that a replay can repeat.
 
 use super::{Machine, Paused};
+use crate::evaluation::failure;
+use crate::fault::{FaultKind, Outcome};
 use crate::heap::Heap;
 use crate::replay::Refusal;
+use crate::tasks::{MAIN, Tasks};
 
 impl Machine {
     /// The moment of the last event or, between events, of the present tick.
@@ -70,7 +73,10 @@ impl Machine {
 
     /// Gives the checkpoint's moment.
     fn restore(&mut self, index: usize) -> u64 {
-        let restored = self.checkpoints.restore(index, &mut self.context, &mut self.log);
+        let restored = match self.checkpoints.restore(index, &mut self.context, &mut self.log) {
+            Ok(restored) => restored,
+            Err(error) => return self.lose_the_run(format!("cannot read history back: {error}")),
+        };
         self.events.set_stop(restored.stop);
         self.note_jump();
         if restored.version != self.version() {
@@ -78,6 +84,15 @@ impl Machine {
         }
         self.events.expect_change(&mut self.context, restored.next_change);
         restored.moment
+    }
+
+    /// The heap is gone, so the run ends with a fault. Gives the moment of that.
+    fn lose_the_run(&mut self, message: String) -> u64 {
+        self.context.tasks = Tasks::idle(MAIN, None);
+        self.context.tasks.outcome = Some(Outcome::Faulted(failure(FaultKind::Ordinary, message)));
+        self.note_jump();
+        self.restart_history();
+        self.now()
     }
 }
 

@@ -8,20 +8,21 @@
 
 use super::Log;
 use super::log::Cursor;
-use super::pace::Pace;
+use super::pace::{Pace, thread_time};
 use crate::address_space::share_for_history;
 use crate::context::Context;
-use crate::heap::{Heap, Image};
+use crate::heap::{Allowance, Heap, Image};
 use crate::inspect::Stop;
 use crate::tasks::Tasks;
 use cove_lang::defs::Version;
-use std::time::{Duration, Instant};
+use std::io;
+use std::time::Duration;
 
 /// Far from where the run stands, checkpoints may be this fraction of it apart.
 const WIDEST_GAP: f64 = 1.0 / 24.0;
 
-/// So many, and the first, are kept for as long as they fit the budget.
-const FEWEST: usize = 3;
+/// So many are kept even if the run has yet to earn their memory: the first, and the latest.
+const FEWEST: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Checkpoints {
@@ -90,7 +91,7 @@ impl Checkpoints {
     /// The index of the last that is earlier than `goal`, for a replay that is to end there.
     pub fn aim_at(&mut self, goal: u64) -> Option<usize> {
         self.drop_lost();
-        self.pace.goal = goal;
+        (self.pace.goal, self.pace.has_gone_back) = (goal, true);
         self.all.partition_point(|it| it.moment < goal).checked_sub(1)
     }
 
@@ -98,17 +99,22 @@ impl Checkpoints {
         self.all.iter().position(|it| it.is_pinned && it.moment == moment)
     }
 
-    pub fn restore(&mut self, index: usize, context: &mut Context, log: &mut Log) -> Restored {
+    pub fn restore(
+        &mut self,
+        index: usize,
+        context: &mut Context,
+        log: &mut Log,
+    ) -> io::Result<Restored> {
         let Checkpoint { moment, version, cursor, stop, .. } = self.all[index];
         self.limit_images(moment, &mut context.heap, log);
-        context.heap.restore(&self.all[index].image);
+        context.heap.restore(&self.all[index].image)?;
         context.tasks = self.all[index].tasks.clone();
         log.go_back_to(cursor);
         self.pace.note_checkpoint(moment, Duration::ZERO);
         self.all.iter_mut().for_each(|it| it.is_recent = false);
         let next_change = self.all[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
         let stop = Stop { place: stop.place.after_edits(&context.program()), ..stop };
-        Restored { moment, version, stop, next_change }
+        Ok(Restored { moment, version, stop, next_change })
     }
 
     /// The run has a new future from `now` on.
@@ -142,7 +148,8 @@ impl Checkpoints {
         let Some(budget) = self.budget else { return };
         self.drop_lost();
         self.all.pop_if(|last| is_pinned && last.moment == moment);
-        let (began, task_bytes) = (Instant::now(), context.tasks.measure(&context.code));
+        let began = thread_time();
+        let task_bytes = size_of::<Checkpoint>() + context.tasks.measure(&context.code);
         let over = |all: &Checkpoints, most: usize| all.bytes(&context.heap) + task_bytes > most;
         // Checkpoints are cheap beside a log that is itself too large, and forgetting needs them.
         let is_log_over = log.bytes > budget / 2;
@@ -167,32 +174,33 @@ impl Checkpoints {
         self.all.insert(self.all.partition_point(|it| it.moment < moment), checkpoint);
         while self.bytes(&context.heap) + log.bytes > budget && self.forget(moment, log) {}
         self.limit_images(moment, &mut context.heap, log);
-        self.pace.note_checkpoint(moment, began.elapsed());
+        self.pace.note_checkpoint(moment, thread_time().saturating_sub(began));
         self.is_urgent = false;
     }
 
-    /// A full collection may move everything, and then a checkpoint from before it costs a copy of the
-    /// heap. If such collections come too often to pay for that, at most the first since the last one
-    /// stays: it has the least garbage.
+    /// A checkpoint that outlives a full collection costs a copy of all that moves, and of its garbage.
+    /// If such collections come too often to pay for the garbage, at most the first checkpoint since the
+    /// last one stays, which has none.
     pub fn expect_full_collection(&mut self) {
         let (pace, count) = (&self.pace, self.all.len());
-        let (last_full, mut last_kept, mut is_first) = (self.last_full, Some(self.last_kept), true);
+        let mut sizes = self.all.iter().filter(|it| it.is_recent).map(|it| it.image.pages());
+        let least = sizes.next().unwrap_or(0);
+        let garbage = sizes.next_back().map_or(0, |most| most.saturating_sub(least));
+        let keeps_first = pace.has_paid_since(self.last_kept, least);
+        let keeps_all = keeps_first && pace.has_saved_since(self.last_full, garbage);
+        let (start, mut keeps_next) = (self.start(), keeps_first);
         self.all.retain_mut(|it| {
-            let is_start = std::mem::take(&mut is_first);
-            if !std::mem::take(&mut it.is_recent) || it.is_pinned || is_start {
-                return true;
-            }
-            let is_kept =
-                pace.has_paid_since(last_kept.take().unwrap_or(last_full), it.image.pages());
-            self.last_kept = if is_kept { pace.time } else { self.last_kept };
-            is_kept
+            let is_spare =
+                std::mem::take(&mut it.is_recent) && !it.is_pinned && Some(it.moment) != start;
+            !is_spare || std::mem::replace(&mut keeps_next, keeps_all)
         });
+        self.last_kept = if keeps_first { pace.time } else { self.last_kept };
         self.last_full = pace.time;
         self.is_urgent |= self.all.len() < count;
     }
 
     fn task_bytes(&self) -> usize {
-        self.all.iter().map(|it| size_of::<Checkpoint>() + it.task_bytes).sum()
+        self.all.iter().map(|it| it.task_bytes).sum()
     }
 
     fn bytes(&self, heap: &Heap) -> usize {
@@ -223,10 +231,17 @@ impl Checkpoints {
 
     /// Tells the heap what its images may take, and which to give up first.
     fn limit_images(&self, now: u64, heap: &mut Heap, log: &Log) {
-        let bytes = self.budget.unwrap_or(0).saturating_sub(log.bytes + self.task_bytes());
+        // The next checkpoint should find room.
+        let all =
+            (self.budget.unwrap_or(0) / 16 * 15).saturating_sub(log.bytes + self.task_bytes());
+        let needed = self.all.iter().take(1).chain(self.all.iter().filter(|it| it.is_pinned));
+        needed.clone().for_each(|it| it.image.mark_needed());
         let spare = self.by_loss(now).into_iter().map(|(_, index)| &self.all[index]);
-        let needed = self.all.iter().filter(|_| now >= self.present);
-        heap.limit_images(bytes, spare.chain(needed).map(|it| &it.image));
+        let expendable = spare.chain(needed.filter(|_| now >= self.present));
+        heap.limit_images(
+            Allowance { all, spare: self.pace.most_bytes() },
+            expendable.map(|it| &it.image),
+        );
     }
 
     /// Drops the oldest stretch of the run.

@@ -1,6 +1,6 @@
 //! How often to take checkpoints, and how much memory they have a use for.
 //!
-//! Both go by the time that the run has taken, so that recording costs a few percent of it at most.
+//! Both go by the processor time that the run has taken, so that recording costs a few percent of it at most.
 
 use std::time::{Duration, Instant};
 
@@ -13,11 +13,11 @@ const THRIFT: u32 = 25;
 /// To copy a page of the heap, or as much of the stacks.
 const PAGE_TIME: Duration = Duration::from_nanos(300);
 
-/// A turn that seems longer has most likely waited, for the host or at a prompt.
-const LONGEST_TURN: Duration = Duration::from_millis(50);
+/// Asking for the processor's time takes a system call, so it is asked for only this often.
+const PRECISION: Duration = Duration::from_millis(1);
 
-/// What checkpoints may take at the start, and how much more for each second of the run. Memory that
-/// is used for the first time is slow, and a short run is quickly replayed.
+/// How fast the memory of checkpoints may grow. Memory that is used for the first time is slow, and a
+/// short run is quickly replayed.
 const BYTES_FOR_A_SECOND: f64 = (32 << 20) as f64;
 
 /// The closest that a checkpoint on the way to a goal comes to the last: 100,000 instructions.
@@ -25,22 +25,26 @@ const LEAST_APPROACH: u64 = 100_000 << crate::inspect::TICK;
 
 #[derive(Default)]
 pub(super) struct Pace {
-    last_turn: Option<Instant>,
+    /// When the processor's time was last asked for, and what it was.
+    last_asked: Option<(Instant, Duration)>,
     /// The time that the run has taken, replays included.
     pub time: Duration,
     /// That time, and the moment, when a checkpoint was last taken or restored.
     last: (Duration, u64),
     /// How long it took to copy the tasks.
     last_cost: Duration,
-    /// The moment that the last rewind was for.
+    /// The moment that the last rewind was for, or zero.
     pub goal: u64,
+    pub has_gone_back: bool,
 }
 
 impl Pace {
     pub fn note_turn(&mut self) {
-        let now = Instant::now();
-        let last = self.last_turn.replace(now).unwrap_or(now);
-        self.time += (now - last).min(LONGEST_TURN);
+        if self.last_asked.is_none_or(|(at, _)| at.elapsed() >= PRECISION) {
+            let time = thread_time();
+            let last = self.last_asked.replace((Instant::now(), time));
+            self.time += last.map_or(Duration::ZERO, |(_, last)| time.saturating_sub(last));
+        }
     }
 
     pub fn note_checkpoint(&mut self, moment: u64, cost: Duration) {
@@ -62,7 +66,26 @@ impl Pace {
         self.time >= time + PAGE_TIME * THRIFT * pages as u32
     }
 
-    pub fn useful_bytes(&self) -> usize {
-        (BYTES_FOR_A_SECOND * (1.0 + self.time.as_secs_f64())) as usize
+    /// Whether it has earned the memory for them too.
+    pub fn has_saved_since(&self, time: Duration, pages: usize) -> bool {
+        (self.time - time).as_secs_f64() * BYTES_FOR_A_SECOND >= 4096.0 * pages as f64
     }
+
+    /// What the checkpoints that are kept may take.
+    pub fn useful_bytes(&self) -> usize {
+        (BYTES_FOR_A_SECOND * (0.1 + self.time.as_secs_f64())) as usize
+    }
+
+    /// What they may take while the latest grows. Once somebody goes back, it is worth any amount.
+    pub fn most_bytes(&self) -> usize {
+        if self.has_gone_back { usize::MAX } else { 2 * self.useful_bytes() }
+    }
+}
+
+/// It leaves out waiting: for the host, at a prompt, or for a busy processor.
+pub(super) fn thread_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it only writes `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
