@@ -33,6 +33,8 @@ pub enum Command {
     Test(Test),
     /// Stop before a program's first statement, and prompt for commands
     Debug(Debug),
+    /// Stop a program that runs with --attachable, and prompt for commands
+    Attach(Attach),
     /// Run a program under a monitor
     Monitor(Monitor),
     /// Evaluate Cove at a prompt
@@ -54,7 +56,8 @@ pub enum Command {
 #[derive(Args, Default)]
 pub struct Run {
     /// A [run.<name>] of the enclosing package, or a .cove file
-    pub target: String,
+    #[arg(required_unless_present = "replay")]
+    pub target: Option<String>,
     /// For the program: each word that is no option below, and all words after `--`
     #[arg(value_name = "ARGS")]
     pub arguments: Vec<String>,
@@ -71,9 +74,23 @@ pub struct Run {
     #[arg(long)]
     pub backtrace: bool,
     #[command(flatten)]
+    pub recording: RecordingOptions,
+    /// Keep history, and let this user stop the program with `cove attach`
+    #[arg(long, conflicts_with = "profile", help_heading = "Recordings (before the TARGET)")]
+    pub attachable: bool,
+    #[command(flatten)]
     pub launch: Launch,
     #[command(flatten)]
     _backend: Backend,
+}
+
+#[derive(Args)]
+pub struct Attach {
+    /// Its process id [default: that of the only such program]
+    pub pid: Option<u32>,
+    /// Add the policies in a Cove file
+    #[arg(long, value_name = "FILE")]
+    pub load: Vec<PathBuf>,
 }
 
 #[derive(Args)]
@@ -112,6 +129,9 @@ pub struct Test {
     /// Run each test that spawns under N more schedules, and name one that fails
     #[arg(long, value_name = "N", conflicts_with = "schedule_seed")]
     pub schedules: Option<u64>,
+    /// Leave a recording of each failing test in this directory
+    #[arg(long, value_name = "DIR")]
+    pub record: Option<PathBuf>,
     /// Report the lines and branches that the tests did not reach
     #[arg(long)]
     pub coverage: bool,
@@ -127,13 +147,13 @@ pub struct Test {
 #[derive(Args)]
 pub struct Debug {
     /// A [run.<name>] of the enclosing package, or a .cove file; with --test, a path as for `test`
-    #[arg(required_unless_present = "test")]
+    #[arg(required_unless_present_any = ["test", "replay"])]
     pub target: Option<String>,
     /// For the program: each word that is no option below, and all words after `--`
     #[arg(value_name = "ARGS")]
     pub arguments: Vec<String>,
     /// Debug a test, by `name` or `module.name`
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", conflicts_with = "replay")]
     pub test: Option<String>,
     /// For a property: the seed of its inputs
     #[arg(long, value_name = "N", requires = "test")]
@@ -142,6 +162,8 @@ pub struct Debug {
     #[arg(long, value_name = "SWITCHES", requires = "test", conflicts_with = "schedule_seed")]
     #[arg(value_parser = parse_schedule)]
     pub schedule: Option<Schedule>,
+    #[command(flatten)]
+    pub recording: RecordingOptions,
     #[command(flatten)]
     pub policies: PolicyOptions,
     #[command(flatten)]
@@ -169,8 +191,14 @@ pub struct Monitor {
 
 impl Monitor {
     /// The run that is watched.
-    pub fn run(&self, target: String, arguments: Vec<String>) -> Run {
-        Run { target, arguments, stats: self.stats, launch: self.launch.clone(), ..Run::default() }
+    pub fn run(
+        &self,
+        target: Option<String>,
+        arguments: Vec<String>,
+        replay: Option<PathBuf>,
+    ) -> Run {
+        let (launch, recording) = (self.launch.clone(), RecordingOptions { record: None, replay });
+        Run { target, arguments, stats: self.stats, launch, recording, ..Run::default() }
     }
 }
 
@@ -195,6 +223,20 @@ pub struct Ir {
     #[arg(long, hide = true)]
     pub no_optimise: bool,
 }
+
+#[derive(Args, Clone, Default)]
+#[command(about = None, long_about = None, next_help_heading = "Recordings (before the TARGET)")]
+pub struct RecordingOptions {
+    /// Write a recording as the program runs, such as failure.coverec
+    #[arg(long, value_name = "FILE", conflicts_with = "replay")]
+    pub record: Option<PathBuf>,
+    /// Replay a recording; with a TARGET, run today's source against the recorded world
+    #[arg(long, value_name = "FILE")]
+    pub replay: Option<PathBuf>,
+}
+
+/// After the TARGET, these are the program's arguments.
+const ONLY_BEFORE_TARGET: [&str; 3] = ["record", "replay", "attachable"];
 
 #[derive(Args)]
 #[command(about = None, long_about = None, next_help_heading = "Policies")]
@@ -232,7 +274,7 @@ pub struct Launch {
     /// Fault instead of having more tasks than this
     #[arg(long, value_name = "N")]
     pub max_tasks: Option<u64>,
-    /// Keep at most this many mebibytes of history for going backwards [default: 1024]
+    /// Keep at most this many mebibytes of history for going backwards [default: 1024, or 256 with --attachable]
     #[arg(long, value_name = "MIB")]
     pub history: Option<u32>,
     #[command(flatten)]
@@ -326,6 +368,7 @@ pub fn options_first(command: &clap::Command, words: Vec<OsString>) -> Vec<OsStr
     while let Some(word) = words.next() {
         let text = word.to_string_lossy();
         let long = text.strip_prefix("--").and_then(|rest| rest.split('=').next());
+        let long = long.filter(|long| others.is_empty() || !ONLY_BEFORE_TARGET.contains(long));
         let option = long.and_then(|long| {
             let is_alias =
                 |one: &clap::Arg| one.get_all_aliases().is_some_and(|all| all.contains(&long));

@@ -13,18 +13,23 @@ use crate::terminal::Status;
 use crate::test::{Schedule, Suite};
 
 pub fn debug(runtime: &Rc<Runtime>, args: &Debug) -> Status {
-    let target = args.target.as_deref().unwrap_or(".");
+    let Debug { launch, arguments, recording, .. } = args;
+    let target = args.target.as_deref();
     let plan = match &args.test {
-        Some(name) => test_plan(
-            runtime,
-            Path::new(target),
-            name,
-            &args.launch,
-            args.seed,
-            args.schedule.clone(),
-        )?,
-        None => args.launch.load(runtime, Path::new("."), target, &args.arguments)?.plan,
+        Some(name) => {
+            let path = Path::new(target.unwrap_or("."));
+            recording.applied_to(test_plan(
+                runtime,
+                path,
+                name,
+                launch,
+                args.seed,
+                args.schedule.clone(),
+            )?)
+        }
+        None => launch.load_or_replay(runtime, Path::new("."), target, arguments, recording)?.plan,
     };
+    let plan = plan.for_debugging();
     let entry = runtime.program.borrow().function_name(plan.entry);
     let banner = format!("debugging {entry}; `help` lists the commands");
     converse(runtime, plan.start(runtime)?, Dialect::Debugger, &args.policies, &banner)

@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
+use cove_lang::diagnostic::Diagnostic;
 use cove_stdlib::Plan;
 use cove_stdlib::hosts::Config;
 use cove_stdlib::package::{Error, Target, show_duration};
+use cove_stdlib::recording::{Recording, World, is_recording};
 use cove_vm::{Options, Runtime};
 
-use crate::args::{Engine, Launch};
+use crate::args::{Engine, Launch, RecordingOptions};
 
 /// A program that has been read and checked.
 pub struct Loaded {
-    pub target: Target,
+    /// About its run in `cove.toml`.
+    pub warning: Option<Diagnostic>,
     pub plan: Plan,
 }
 
@@ -23,13 +26,52 @@ impl Engine {
         Options {
             stress_gc: self.stress_gc,
             schedule_seed: self.schedule_seed,
-            max_tasks: None,
             max_heap,
+..Options::default()
         }
     }
 }
 
+impl RecordingOptions {
+    pub fn applied_to(&self, plan: Plan) -> Plan {
+        Plan { world: self.record.clone().map_or(World::Live, World::Recorded), ..plan }
+    }
+}
+
 impl Launch {
+    /// A live run of `target`, which may be recorded, or else a replay. A `target` may be a recording too.
+    pub fn load_or_replay(
+        &self,
+        runtime: &Runtime,
+        directory: &Path,
+        target: Option<&str>,
+        arguments: &[String],
+        recording: &RecordingOptions,
+    ) -> Result<Loaded, Error> {
+        let (file, target) = match (&recording.replay, target) {
+            (Some(file), _) => (&**file, target),
+            (None, Some(file)) if is_recording(Path::new(file)) && recording.record.is_none() => {
+                (Path::new(file), None)
+            }
+            (None, _) => {
+                let loaded = self.load(runtime, directory, target.unwrap_or("."), arguments)?;
+                return Ok(Loaded { plan: recording.applied_to(loaded.plan), ..loaded });
+            }
+        };
+        if let Some(word) = self.words().first().or(arguments.first()) {
+            return Err(Error::Message(format!(
+                "`{word}` cannot be given to a replay: its arguments, grants, limits and schedule are those of the recording"
+            )));
+        }
+        let recording = Recording::open(file)?;
+        let (options, program) = (self.engine.apply(runtime), &mut runtime.program.borrow_mut());
+        let plan = match target {
+            Some(target) => recording.plan_trial(program, directory, target, options),
+            None => recording.plan(program, options),
+        };
+        Ok(Loaded { warning: None, plan: self.budgeted(plan?) })
+    }
+
     /// Finds `target` from `directory`, and checks its package.
     pub fn load(
         &self,
@@ -44,7 +86,7 @@ impl Launch {
         let options = Options { max_tasks: self.max_tasks, ..options };
         let plan =
             Plan::of_target(program, &target, arguments, options, |hosts| self.adjust(hosts))?;
-        Ok(Loaded { target, plan: self.budgeted(plan) })
+        Ok(Loaded { warning: target.run.warning, plan: self.budgeted(plan) })
     }
 
     /// `plan` with the command line's budget for history.

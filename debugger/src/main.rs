@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod args;
+mod attach;
 mod check;
 mod dap;
 mod debug;
@@ -17,6 +18,7 @@ mod repl;
 mod report;
 mod run;
 mod signals;
+mod tasks;
 mod terminal;
 mod test;
 mod watcher;
@@ -59,6 +61,7 @@ fn main() {
 fn dispatch(runtime: &Rc<Runtime>) -> Status {
     signals::listen(runtime.interrupt.clone())
         .map_err(|error| Error::Message(format!("cannot listen for signals: {error}")))?;
+    runtime.show_tasks.set(Some(tasks::show_tasks));
     let words: Vec<_> = std::env::args_os().collect();
     if let Some(name) =
         args::NOT_OFFERED.iter().find(|name| words.get(1).is_some_and(|w| w == **name))
@@ -76,6 +79,7 @@ fn dispatch(runtime: &Rc<Runtime>) -> Status {
         Some(Command::Run(args)) => run::run(runtime, &args),
         Some(Command::Test(args)) => test::test(runtime, &args),
         Some(Command::Debug(args)) => debug::debug(runtime, &args),
+        Some(Command::Attach(args)) => attach::attach(runtime, &args),
         Some(Command::Monitor(args)) => monitor::monitor(runtime, args),
         Some(Command::Repl(args)) => repl::repl(runtime, &args),
         Some(Command::Dap) => dap::dap(runtime),

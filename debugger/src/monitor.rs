@@ -1,5 +1,6 @@
 //! `cove monitor`: makes a command line of a monitor's parameters.
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clap::builder::BoolishValueParser;
@@ -19,6 +20,7 @@ const OUTPUT: &str = "output";
 /// No parameter can have these names.
 const TARGET: &str = "<target>";
 const ARGUMENTS: &str = "<arguments>";
+const REPLAY: &str = "<replay>";
 
 pub fn monitor(runtime: &Rc<Runtime>, args: args::Monitor) -> Status {
     let monitor = Monitor::load(&mut runtime.program.borrow_mut(), &args.monitor)?;
@@ -35,7 +37,11 @@ pub fn monitor(runtime: &Rc<Runtime>, args: args::Monitor) -> Status {
     };
     let arguments = monitor.parameters.iter().map(argument).collect();
     let words = |id| matches.get_many::<String>(id).into_iter().flatten().cloned();
-    let run = args.run(words(TARGET).collect(), words(ARGUMENTS).collect());
+    let run = args.run(
+        words(TARGET).next(),
+        words(ARGUMENTS).collect(),
+        matches.get_one(REPLAY).cloned(),
+    );
     run_under(runtime, &run, Some(Watcher { monitor, arguments, output: args.output }))
 }
 
@@ -47,8 +53,22 @@ fn command_line(monitor: &Monitor, name: &str) -> Result<clap::Command, Error> {
         .args_override_self(true)
         .about(monitor.doc.clone())
         .after_help("`cove help monitor` lists the options that all monitors have.")
-        .arg(Arg::new(TARGET).value_name("TARGET").required(true).help("A run, or a .cove file"))
+        .arg(
+            Arg::new(TARGET)
+                .value_name("TARGET")
+                .required_unless_present(REPLAY)
+                .help("A run, or a .cove file"),
+        )
         .arg(Arg::new(ARGUMENTS).value_name("ARGS").num_args(0..).help("For the program"));
+    // A monitor's own parameter of this name comes first.
+    let is_taken = monitor.parameters.iter().any(|it| it.name == "replay");
+    command = command.arg(
+        Arg::new(REPLAY)
+            .long(if is_taken { "replay-file" } else { "replay" })
+            .value_name("FILE")
+            .value_parser(value_parser!(PathBuf))
+            .help("Watch a recording; with a TARGET, today's source against the recorded world"),
+    );
     for Parameter { name, ty, is_optional } in &monitor.parameters {
         let flag = kebab(name);
         if name == OUTPUT && *ty == Type::STRING {

@@ -11,12 +11,13 @@ use cove_stdlib::hosts::flush_console;
 use cove_stdlib::monitor::front_end::Ending;
 use cove_stdlib::monitor::trace_error;
 use cove_stdlib::package::Error;
+use cove_stdlib::recording::Recording;
 use cove_vm::{Outcome, Runtime, Stats};
 
-use crate::args::Run;
-use crate::signals;
+use crate::args::{RecordingOptions, Run};
 use crate::terminal::{INTERRUPTED, Status, debug_hint, err, exit_status, renderer};
 use crate::watcher::Watcher;
+use crate::{attach, signals};
 
 pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
     run_under(runtime, args, args.profile.then(|| Watcher::profiler(runtime, args)).transpose()?)
@@ -24,15 +25,20 @@ pub fn run(runtime: &Rc<Runtime>, args: &Run) -> Status {
 
 pub fn run_under(runtime: &Rc<Runtime>, args: &Run, watcher: Option<Watcher>) -> Status {
     let began = Instant::now();
-    let loaded = args.launch.load(runtime, Path::new("."), &args.target, &args.arguments)?;
+    let Run { launch, target, arguments, recording, .. } = args;
+    let loaded =
+        launch.load_or_replay(runtime, Path::new("."), target.as_deref(), arguments, recording)?;
     let compiling = began.elapsed();
-    if let Some(warning) = &loaded.target.run.warning {
+    if let Some(warning) = &loaded.warning {
         err(&renderer(&runtime.program.borrow()).diagnostic(warning));
     }
 
     signals::stop_runs();
-    let mut machine = loaded.plan.start(runtime)?;
-    if args.backtrace {
+    let mut machine = match args.attachable {
+        true => attach::run_attachable(runtime, loaded.plan.clone(), launch.history.is_some())?,
+        false => loaded.plan.start(runtime)?,
+    };
+    if args.backtrace && !args.attachable {
         machine.paused().record(loaded.plan.history);
     }
     let mut written = Ok(());
@@ -86,7 +92,18 @@ pub fn report(program: &Program, outcome: &Outcome, help: Option<String>) -> i32
 }
 
 fn reproduction(args: &Run) -> String {
-    let mut words = [args.launch.words(), vec![args.target.clone()]].concat();
+    let replay = |file: &Path| vec!["--replay".into(), file.display().to_string()];
+    let target = Vec::from_iter(args.target.clone());
+    match &args.recording {
+        RecordingOptions { record: Some(file), .. } if Recording::open(file).is_ok() => {
+            return debug_hint(&replay(file));
+        }
+        RecordingOptions { replay: Some(file), .. } => {
+            return debug_hint(&[replay(file), target].concat());
+        }
+        _ => {}
+    }
+    let mut words = [args.launch.words(), target].concat();
     if args.arguments.iter().any(|argument| argument.starts_with('-')) {
         words.push("--".into());
     }

@@ -1,21 +1,22 @@
-//! SIGINT, SIGTERM and SIGHUP, and the one way out of the process.
+//! SIGINT, SIGTERM, SIGHUP and SIGQUIT, and the one way out of the process.
 //!
 //! Invariants:
 //! - However the process ends, files are saved and child processes are killed first.
 //! - A process that a signal has ended dies by that signal, so that a shell's loop stops too.
-//! - A signal that was ignored when the process started stays ignored, as `nohup` expects.
+//! - A signal that would end it, and was ignored when it started, stays ignored, as `nohup` expects.
 
 use std::ffi::c_int;
 use std::io::{self, Write};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use cove_lang::report::printable;
-use cove_stdlib::hosts::{clean_up, hurry_console};
+use cove_stdlib::hosts::{clean_up, end_for_signal, fatal_signal, hurry_console};
 use cove_vm::Interrupt;
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level::emulate_default_handler;
 
@@ -38,8 +39,7 @@ enum Response {
 }
 
 static RESPONSE: Mutex<Response> = Mutex::new(Response::EndProcess);
-/// The signal that the process is ending for.
-static FATAL: OnceLock<c_int> = OnceLock::new();
+static LEFTOVER: OnceLock<PathBuf> = OnceLock::new();
 /// The terminal's modes from before a line editor changed them.
 static TERMINAL: OnceLock<Termios> = OnceLock::new();
 
@@ -48,7 +48,8 @@ pub fn listen(interrupt: Interrupt) -> io::Result<()> {
     // Caught, it turns into an error of the write that passed the limit on a file's size.
     signal_hook::flag::register(SIGXFSZ, Arc::default())?;
     let wanted = [SIGINT, SIGTERM, SIGHUP].into_iter().filter(|&it| !Interrupt::is_ignored(it));
-    let mut signals = Signals::new(wanted)?;
+    // A shell ignores SIGQUIT for whatever it starts in the background, which is where it is most use.
+    let mut signals = Signals::new(wanted.chain([SIGQUIT]))?;
     let mut last = None;
     let serve = move || signals.forever().for_each(|it| respond(it, &interrupt, &mut last));
     thread::Builder::new().spawn(serve).map(drop)
@@ -67,6 +68,21 @@ pub fn on_interrupt(handler: impl FnMut() + Send + 'static) {
     *response() = Response::Session(Box::new(handler));
 }
 
+/// Whether a signal has asked the process to end.
+pub fn is_ending() -> bool {
+    fatal_signal().is_some()
+}
+
+/// Has the run ended as SIGTERM would.
+pub fn end_as_if_terminated() {
+    end_for_signal(SIGTERM);
+}
+
+/// Has this file deleted when the process ends.
+pub fn delete_at_exit(path: PathBuf) {
+    _ = LEFTOVER.set(path);
+}
+
 fn response() -> MutexGuard<'static, Response> {
     RESPONSE.lock().unwrap_or_else(PoisonError::into_inner)
 }
@@ -74,13 +90,14 @@ fn response() -> MutexGuard<'static, Response> {
 /// `last` is when a run was last asked to stop.
 fn respond(signal: c_int, interrupt: &Interrupt, last: &mut Option<Instant>) {
     let can_wait = match &mut *response() {
+        _ if signal == SIGQUIT => return interrupt.raise(Interrupt::SHOW_TASKS),
         Response::Session(handler) if signal == SIGINT => return handler(),
         Response::StopRun if last.is_some_and(|last| last.elapsed() < ECHO) => return,
         // Machines that have not heard the last signal will not hear this one.
         Response::StopRun => interrupt.peek(Interrupt::STOP) == 0,
         _ => false,
     };
-    _ = FATAL.set(signal);
+    end_for_signal(signal);
     *last = Some(Instant::now());
     hurry_console();
     interrupt.raise(Interrupt::STOP);
@@ -99,11 +116,12 @@ fn exit_after(delay: Duration) -> io::Result<()> {
 
 /// Ends the process, from any thread. The status is a failing one if a file has lost text.
 pub fn exit(status: i32) -> ! {
+    LEFTOVER.get().map(std::fs::remove_file);
     let losses = clean_up();
     for loss in &losses {
         err(&format!("error: {}\n", printable(loss)));
     }
-    if let Some(&signal) = FATAL.get() {
+    if let Some(signal) = fatal_signal() {
         restore_terminal();
         _ = emulate_default_handler(signal);
     }

@@ -21,6 +21,8 @@ pub struct Program {
     pub defs: Defs,
     pub lowered: Lowered,
     pub library: Library,
+    /// The files of each package, as they are after the last edit.
+    pub package_sources: HashMap<PackageId, crate::PackageSources>,
     pub(crate) names: Names,
     pub(crate) index: Index,
     /// Each body that a function has had, oldest first, and the version that gave it.
@@ -42,6 +44,7 @@ impl Program {
             defs: Defs::default(),
             lowered: Lowered::default(),
             library,
+            package_sources: HashMap::new(),
             names: Names::default(),
             index,
             bodies: HashMap::new(),

@@ -9,6 +9,7 @@ mod library;
 pub mod monitor;
 pub mod package;
 mod plan;
+pub mod recording;
 mod trace;
 
 pub use library::library;

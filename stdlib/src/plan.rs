@@ -3,10 +3,12 @@
 use crate::hosts::{Config, Hosts};
 use crate::monitor::Context;
 use crate::package::{Error, Package, Target};
+use crate::recording::{Recorder, Replayer, Take, World};
 use cove_lang::Program;
 use cove_lang::defs::FunctionId;
-use cove_vm::host::Data;
+use cove_vm::host::{Data, Host};
 use cove_vm::{Machine, Options, Paused, PinnedMachine, Runtime, Switch};
+use std::cell::RefCell;
 use std::rc::Rc;
 
 /// How much memory the history of a run may take, unless the user says: 1 GiB.
@@ -25,6 +27,7 @@ pub struct Plan {
     pub package: Option<Package>,
     /// In bytes, if it is recorded.
     pub history: usize,
+    pub world: World,
 }
 
 impl Plan {
@@ -42,6 +45,7 @@ impl Plan {
             schedule: None,
             package,
             history: DEFAULT_HISTORY,
+            world: World::Live,
         }
     }
 
@@ -89,14 +93,47 @@ impl Plan {
 
     /// A new machine that is about to make the call.
     pub fn start(&self, runtime: &Rc<Runtime>) -> Result<PinnedMachine, Error> {
-        let hosts = Box::new(Hosts::new(self.hosts.clone()));
+        let context = Rc::new(Context::new(self.clone()));
+        let host = self.host(&mut runtime.program.borrow_mut(), &context);
+        let has_polls = runtime.program.borrow_mut().has_polls(self.entry);
         let mut machine =
-            Machine::new(runtime, hosts, self.options, Rc::new(Context::new(self.clone())))
-                .map_err(|error| {
-                    Error::Message(format!("cannot reserve memory for a run: {error}"))
-                })?;
+            Machine::new(runtime, host, Options { has_polls, ..self.options }, context).map_err(
+                |error| Error::Message(format!("cannot reserve memory for a run: {error}")),
+            )?;
         self.begin(&mut machine.paused());
         Ok(machine)
+    }
+
+    /// The host of one run. `context` is given the record of that, if it is kept.
+    pub(crate) fn host(&self, program: &mut Program, context: &Context) -> Box<dyn Host> {
+        let take = match &self.world {
+            World::Live => None,
+            World::Kept => Take::begin(self, program, None),
+            World::Recorded(file) => {
+                // A deadline may strike in any computation, and the recording should say where.
+                self.hosts.deadline.inspect(|_| program.ask_for_polls(self.entry));
+                Take::begin(self, program, Some(file))
+            }
+            World::Replayed(replay) => {
+                return Box::new(Replayer::new(replay, self.hosts.console.clone()));
+            }
+        };
+        let (hosts, take) = (Hosts::new(self.hosts.clone()), take.map(RefCell::new).map(Rc::new));
+        context.take.replace(take.clone());
+        match take {
+            Some(take) => Box::new(Recorder { hosts, take }),
+            None => Box::new(hosts),
+        }
+    }
+
+    /// The same, for a debugger: one that can be saved, or that goes on to where its recording ended.
+    pub fn for_debugging(mut self) -> Plan {
+        match &mut self.world {
+            World::Live => self.world = World::Kept,
+            World::Replayed(replay) => replay.runs_on = true,
+            World::Kept | World::Recorded(_) => {}
+        }
+        self
     }
 
     pub(crate) fn begin(&self, machine: &mut Paused) {

@@ -37,7 +37,7 @@ fn a_malformed_request_gets_an_error_and_the_session_goes_on() {
         assert!(it.outcome(0).is_err());
     }
     let mut refusal = |command, arguments| it.request(command, arguments).unwrap_err();
-    assert!(refusal("attach", json!({})).contains("`attach` is not a request"));
+    assert!(refusal("goto", json!({})).contains("`goto` is not a request"));
     assert!(refusal("stackTrace", json!({})).contains("missing field `threadId`"));
     assert!(refusal("stackTrace", json!({ "threadId": 9 })).contains("no task 9"));
     assert!(refusal("next", json!({ "threadId": 9 })).contains("no task 9"));

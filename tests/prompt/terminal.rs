@@ -271,3 +271,19 @@ fn a_signal_at_the_prompt_gives_the_terminal_back() {
     let status = repl.pty.process().wait().unwrap();
     assert!(matches!(status, WaitStatus::Signaled(_, Signal::SIGTERM, _)), "{status:?}");
 }
+
+#[test]
+fn breakpoints_are_taken_while_the_program_runs() {
+    let mut terminal = debug("var n = 0\nprintln(\"{6 * 7}\")?\nwhile true {\nn += 1\n}");
+    terminal.press("continue\r");
+    terminal.expect("42\r\n");
+    terminal.press("break nowhere\r");
+    terminal.expect("error");
+    terminal.press("break 8 if n < 0\r");
+    terminal.expect("breakpoint 1: ");
+    terminal.press("condition 1 n > 0\rprint 6 * 9\r");
+    terminal.expect("breakpoint 1, main.main");
+    terminal.expect("= 54");
+    terminal.expect(PROMPT);
+    terminal.leave(0);
+}

@@ -80,7 +80,7 @@ pub fn check(message: &Json, seq: i64) -> Result<(), String> {
     conforms(message, envelope)?;
     let mut value = message.get("body").cloned().unwrap_or(serde_json::json!({}));
     if let Some(capabilities) = value.as_object_mut().filter(|_| body == "initialize") {
-        capabilities.retain(|name, flag| !(name.starts_with("supports") && flag.is_boolean()));
+        capabilities.retain(|name, flag| !(name.starts_with("support") && flag.is_boolean()));
     }
     conforms(&value, &body)
 }

@@ -18,7 +18,7 @@ use cove_lang::types::Type;
 use std::rc::Rc;
 
 /// An evaluation's tasks are numbered from here, clear of the program's.
-const FIRST_TASK: u64 = 1 << 40;
+const FIRST_TASK: u64 = crate::host::FIRST_EVALUATION_TASK;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effects {

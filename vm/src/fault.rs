@@ -1,9 +1,11 @@
 //! Why an instruction did not simply finish, the record of a fault, and how a run ends.
 
-use crate::host::Ticket;
 use cove_lang::Name;
 use cove_lang::source::Span;
 use std::rc::Rc;
+
+/// Names an answer that will come later. A host never gives the same ticket twice.
+pub type Ticket = u64;
 
 /// What a primitive or an instruction gives in place of a result.
 #[derive(Debug)]

@@ -3,6 +3,12 @@
 //! Everything that a program learns from outside passes through [`Host`] as plain [`Data`], and so
 //! does time: the VM has no clock. Invariant: given the same replies and wake-ups, a run repeats
 //! instruction for instruction. Recording is therefore a log of what crossed here.
+//!
+//! A host also hears of the tasks' [`Progress`], in terms that hold for any build of the program, and may
+//! direct the tasks in the same terms. `tasks/meetings.rs` explains those.
+
+use crate::fault::Outcome;
+pub use crate::fault::Ticket;
 
 /// A value on its way to or from a host, shaped by the Cove type that the operation declares.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,8 +39,12 @@ impl Data {
     }
 }
 
-/// Names an answer that will come later. A host never gives the same ticket twice.
-pub type Ticket = u64;
+/// The tasks of a debugger's evaluations are numbered from here, and have no part in the run.
+pub(crate) const FIRST_EVALUATION_TASK: u64 = 1 << 40;
+
+pub fn is_evaluation(task: u64) -> bool {
+    task >= FIRST_EVALUATION_TASK
+}
 
 /// What a host knows of one of its operations before it is called.
 #[derive(Clone, Debug)]
@@ -64,6 +74,8 @@ pub enum Reply {
     Fault(String),
     /// Ends the run at once, with this status.
     Exit(i32),
+    /// Faults the whole run, without unwinding.
+    Stop(String),
 }
 
 #[derive(Clone, Debug)]
@@ -72,6 +84,41 @@ pub enum WakeUp {
     Answer(Ticket, Data),
     /// Faults the whole run, as a deadline does.
     Stop(String),
+    /// Ends the run at once.
+    End(Outcome),
+    /// Gives the turn to the task with this number.
+    Cue(u64, Until),
+}
+
+/// How long a task keeps the turn that a host has given it, unless it has to wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Until {
+    /// So many more meetings.
+    Meetings(u64),
+    /// Its next meeting, or until it has passed so many polls since its last. Nothing stops it earlier.
+    Polls(u64),
+}
+
+/// What a host hears of a run besides its calls.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress {
+    /// A task has had so many more meetings, none of them a host call.
+    Meetings { task: u64, count: u64 },
+    /// A task has passed so many polls since its last meeting. Told before it can notice that it is to
+    /// stop, and when the run ends.
+    Polls { task: u64, count: u64 },
+    /// A debugger has changed the run, which goes on from just after so many meetings.
+    Changed { meetings: u64 },
+}
+
+/// The tasks, to a host that directs them.
+pub trait Cast {
+    fn can_run(&self, task: u64) -> bool;
+
+    /// The first that can run and has a higher number than `after`, or else the first of all.
+    fn next_ready(&self, after: u64) -> Option<u64>;
+
+    fn has_ended(&self, task: u64) -> bool;
 }
 
 pub trait Host {
@@ -86,6 +133,19 @@ pub trait Host {
     /// nothing if need be, so that the machine can notice an interrupt.
     fn wake_ups(&mut self, idle: bool) -> Vec<WakeUp>;
 
+    /// Whether this host says whose turn it is. If so, it is asked for wake-ups only while a cue lasts.
+    fn directs(&self) -> bool {
+        false
+    }
+
+    /// What happens next, which is never nothing. Asked once the last cue has run out.
+    fn cues(&mut self, _cast: &dyn Cast) -> Vec<WakeUp> {
+        Vec::new()
+    }
+
+    /// Progress is told once and in order, however often a debugger goes over it.
+    fn hear(&mut self, _progress: Progress) {}
+
     /// Nobody waits for this ticket any more.
     fn abandon(&mut self, ticket: Ticket);
 
@@ -98,8 +158,9 @@ pub trait Host {
     /// Time passes again.
     fn resume(&mut self);
 
-    /// The run has ended well, unless what it has written cannot be saved: the error says so.
-    fn finish(&mut self) -> Result<(), String>;
+    /// The run has ended. Gives its true outcome, which is a failure if what it wrote cannot be saved.
+    /// Called again whenever a debugger comes back to the end.
+    fn finish(&mut self, outcome: Outcome) -> Outcome;
 
     /// What a program with a captured console has written so far.
     fn output(&self) -> String;

@@ -14,6 +14,8 @@ impl Interrupt {
     pub const REQUEST: u8 = 2;
     /// No thread raises this. It is the amount of a pause at which there are new samples.
     pub const SAMPLE: u8 = 4;
+    /// The running program should show where its tasks are, and go on.
+    pub const SHOW_TASKS: u8 = 8;
 
     pub fn raise(&self, signal: u8) {
         self.0.fetch_or(signal, Relaxed);

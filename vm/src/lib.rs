@@ -18,9 +18,9 @@ mod address_space;
 mod interrupt;
 mod random;
 
+mod fault;
 pub mod host;
 
-mod fault;
 mod layouts;
 
 mod heap;

@@ -6,6 +6,7 @@
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -61,6 +62,12 @@ pub struct Adapter {
     /// The directory that the process started in, which a relative `cwd` is taken from.
     pub home: PathBuf,
     pub takes_invalidations: bool,
+    /// The arguments of `initialize`.
+    pub client_traits: Json,
+    /// Set in the process of a program that the editor has attached to.
+    pub is_attached: bool,
+    /// Whether the editor has asked for that program to be ended.
+    pub ends_program: bool,
     /// A `launch` or `restart` that has been compiled, and is waiting for its session.
     pub next_run: Option<(Call, Plan)>,
     /// One that has its session, and is waiting for `configurationDone`.
@@ -90,20 +97,27 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    pub fn new(runtime: Rc<Runtime>, inbox: Arc<Inbox>) -> Adapter {
+    pub fn new(
+        runtime: Rc<Runtime>,
+        inbox: Arc<Inbox>,
+        output: impl Write + Send + 'static,
+    ) -> Adapter {
         let closing = inbox.clone();
         let hang_up = move || drop(std::thread::Builder::new().spawn(move || closing.close()));
         Adapter {
             positions: Positions::new(runtime.clone()),
             runtime,
             inbox,
-            client: Rc::new(RefCell::new(Client::new(hang_up))),
+            client: Rc::new(RefCell::new(Client::new(output, hang_up))),
             editor: Editor::Other,
             breakpoints: Groups::default(),
             settings: Settings::default(),
             phase: Phase::Idle,
             home: std::env::current_dir().unwrap_or_default(),
             takes_invalidations: false,
+            client_traits: Json::Null,
+            is_attached: false,
+            ends_program: false,
             next_run: None,
             launch: None,
             entry: None,

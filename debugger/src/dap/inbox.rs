@@ -4,6 +4,7 @@
 //! for any request while the program runs, and by force for `pause`, `cancel` and the client's leaving.
 
 use std::collections::VecDeque;
+use std::io::BufRead;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{io, thread};
@@ -18,11 +19,15 @@ use crate::terminal::err;
 const NUDGE: Duration = Duration::from_millis(20);
 /// How many nudges the session gets.
 const NUDGES: usize = 100;
+/// How soon a session that is waiting notices that a signal is ending the process.
+const LONGEST_NAP: Duration = Duration::from_millis(500);
 
 pub struct Inbox {
     queue: Mutex<Queue>,
     changed: Condvar,
     interrupt: Interrupt,
+    /// Whether the process is the editor's, and so ends when that leaves.
+    owns_process: bool,
 }
 
 #[derive(Default)]
@@ -32,6 +37,8 @@ struct Queue {
     current: Option<i64>,
     cancelled: Vec<i64>,
     is_closed: bool,
+    /// Whether the session has ended, in a process that goes on.
+    is_done: bool,
     /// The exit status of the process.
     status: i32,
 }
@@ -43,21 +50,26 @@ impl Queue {
 }
 
 impl Inbox {
-    /// Starts to read standard input.
-    pub fn open(interrupt: Interrupt) -> io::Result<Arc<Inbox>> {
-        let inbox = Arc::new(Inbox { queue: Mutex::default(), changed: Condvar::new(), interrupt });
+    /// Starts to read requests.
+    pub fn open(
+        input: impl BufRead + Send + 'static,
+        interrupt: Interrupt,
+        owns_process: bool,
+    ) -> io::Result<Arc<Inbox>> {
+        let (queue, changed) = Default::default();
+        let inbox = Arc::new(Inbox { queue, changed, interrupt, owns_process });
         let reader = inbox.clone();
-        thread::Builder::new().spawn(move || reader.read())?;
+        thread::Builder::new().spawn(move || reader.read(input))?;
         Ok(inbox)
     }
 
-    fn read(&self) {
-        let mut input = io::stdin().lock();
+    fn read(&self, mut input: impl BufRead) {
         loop {
             match read_call(&mut input) {
                 Ok(Some(call)) if call.command == "disconnect" => break self.post(call),
                 Ok(Some(call)) => self.post(call),
                 Ok(None) => break,
+                Err(_) if !self.owns_process => break,
                 Err(error) => {
                     self.queue().status = 1;
                     break err(&format!("error: cannot read from the editor: {error}\n"));
@@ -96,22 +108,39 @@ impl Inbox {
         }
     }
 
-    /// Lets the session finish what it was asked and end the program. Failing that, ends the process.
-    pub fn close(&self) -> ! {
+    /// Lets the session finish what it was asked, and end. Failing that, ends the process, if that is ours.
+    pub fn close(&self) {
         self.queue().is_closed = true;
         self.changed.notify_all();
-        for _ in 0..NUDGES {
+        for nudge in 0.. {
             thread::sleep(NUDGE);
+            if self.queue().is_done {
+                return;
+            } else if self.owns_process && nudge == NUDGES {
+                signals::exit(self.status())
+            }
             self.interrupt.raise(Interrupt::STOP | Interrupt::REQUEST);
         }
-        signals::exit(self.status())
+    }
+
+    /// The session has ended, so nothing need interrupt the program any more.
+    pub fn retire(&self) {
+        let mut queue = self.queue();
+        (queue.is_done, queue.current) = (true, None);
+        queue.waiting.clear();
     }
 
     /// The next request, or `None` once the client has left.
     pub fn wait(&self) -> Option<Call> {
-        let waited =
-            self.changed.wait_while(self.queue(), |it| it.waiting.is_empty() && !it.is_closed);
-        drop(waited);
+        let mut queue = self.queue();
+        while queue.waiting.is_empty() && !queue.is_closed && !signals::is_ending() {
+            queue = self
+                .changed
+                .wait_timeout(queue, LONGEST_NAP)
+                .unwrap_or_else(PoisonError::into_inner)
+                .0;
+        }
+        drop(queue);
         self.take()
     }
 

@@ -33,4 +33,4 @@ mod stops;
 mod targets;
 mod wire;
 
-pub use server::dap;
+pub use server::{dap, serve_attached};

@@ -6,11 +6,12 @@ use std::rc::Rc;
 use cove_stdlib::Plan;
 use cove_stdlib::hosts::MODULES;
 use cove_stdlib::package::{Error, is_source};
+use cove_stdlib::recording::is_recording;
 use cove_vm::Runtime;
 use serde::Deserialize;
 
 use super::targets::{Target, targets};
-use crate::args::Launch;
+use crate::args::{Launch, RecordingOptions};
 use crate::debug::test_plan;
 use crate::test::parse_schedule;
 
@@ -25,6 +26,8 @@ pub struct Settings {
     files_root: Option<PathBuf>,
     pub load: Vec<String>,
     test: Option<String>,
+    record: Option<PathBuf>,
+    replay: Option<PathBuf>,
     schedule_seed: Option<u64>,
     schedule: Option<String>,
     pub stop_on_entry: bool,
@@ -65,18 +68,40 @@ impl Settings {
         launch.history = self.no_debug.then_some(0);
         let schedule = self.schedule.as_deref().map(parse_schedule).transpose();
         let schedule = schedule.map_err(|why| Error::Message(why.into()))?;
-        match (&self.test, self.program.as_deref()) {
-            (Some(test), path) => {
-                test_plan(runtime, Path::new(path.unwrap_or(".")), test, &launch, None, schedule)
+        let absolute =
+            |file: &Option<PathBuf>| file.as_ref().and_then(|it| std::path::absolute(it).ok());
+        let recording =
+            RecordingOptions { record: absolute(&self.record), replay: absolute(&self.replay) };
+        let load = |directory: &Path, target: Option<&str>| {
+            launch
+                .load_or_replay(runtime, directory, target, &self.args, &recording)
+                .map(|it| it.plan)
+        };
+        let plan = match (&self.test, self.program.as_deref()) {
+            (test, name) if self.replay.is_some() && (name.is_none() || test.is_some()) => {
+                load(Path::new("."), name)
             }
+            (Some(test), path) => {
+                let plan = test_plan(
+                    runtime,
+                    Path::new(path.unwrap_or(".")),
+                    test,
+                    &launch,
+                    None,
+                    schedule,
+                );
+                plan.map(|plan| recording.applied_to(plan))
+            }
+            (None, Some(name)) if is_recording(Path::new(name)) => load(Path::new("."), Some(name)),
             (None, Some(name)) => {
                 let Target { program, cwd } = only_target(runtime, name)?;
-                Ok(launch.load(runtime, &cwd, &program, &self.args)?.plan)
+                load(&cwd, Some(&program))
             }
             (None, None) => {
                 Err(Error::Message("`program` must name a run, or a file of a package".into()))
             }
-        }
+        };
+        plan.map(|plan| if self.no_debug { plan } else { plan.for_debugging() })
     }
 }
 

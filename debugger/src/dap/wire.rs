@@ -96,9 +96,15 @@ pub fn read_call(input: &mut impl BufRead) -> io::Result<Option<Call>> {
     Ok(None)
 }
 
+pub fn write_message(output: &mut impl Write, message: &Json) -> io::Result<()> {
+    let body = message.to_string();
+    let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    output.write_all(framed.as_bytes()).and_then(|()| output.flush())
+}
+
 /// Our side of the conversation.
 pub struct Client {
-    output: Output,
+    pub output: Output,
     /// What a command in the console has said so far. It becomes the command's result, unless
     /// something else is printed first.
     pub held: String,
@@ -106,9 +112,10 @@ pub struct Client {
 }
 
 impl Client {
-    pub fn new(on_hang_up: impl FnOnce() + 'static) -> Client {
+    pub fn new(output: impl Write + Send + 'static, on_hang_up: impl FnOnce() + 'static) -> Client {
         let on_hang_up: Option<Box<dyn FnOnce()>> = Some(Box::new(on_hang_up));
-        Client { output: Output::default(), held: String::new(), on_hang_up }
+        let output = Output(Arc::new(Mutex::new((Box::new(output), 0))));
+        Client { output, held: String::new(), on_hang_up }
     }
 
     pub fn respond(&mut self, call: &Call, answer: Answer) {
@@ -186,24 +193,21 @@ impl DelayedEvent {
     }
 }
 
-/// Standard output, with the `seq` of the last message.
-#[derive(Clone, Default)]
-struct Output(Arc<Mutex<i64>>);
+/// The way to the client, with the `seq` of the last message.
+#[derive(Clone)]
+pub struct Output(Arc<Mutex<(Box<dyn Write + Send>, i64)>>);
 
 impl Output {
-    fn write(&self, mut message: Json) -> io::Result<()> {
-        let mut seq = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn write(&self, mut message: Json) -> io::Result<()> {
+        let (output, seq) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         *seq += 1;
         message["seq"] = (*seq).into();
         drop_nulls(&mut message);
-        let body = message.to_string();
-        let framed = format!("Content-Length: {}\r\n\r\n{body}", body.len());
-        let mut output = io::stdout().lock();
-        output.write_all(framed.as_bytes()).and_then(|()| output.flush())
+        write_message(output, &message)
     }
 }
 
-fn event_message(event: &str, body: Json) -> Json {
+pub fn event_message(event: &str, body: Json) -> Json {
     let mut message = json!({ "type": "event", "event": event });
     message["body"] = body;
     message

@@ -7,9 +7,11 @@
 //! Invariant: the terminal is in raw mode only while a line has been asked for and not given.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, Sender, channel};
 
+use cove_vm::Interrupt;
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::highlight::{CmdKind, Highlighter};
@@ -20,6 +22,7 @@ use rustyline::{ColorMode, CompletionType, Config, Context, Helper};
 
 use super::Dialect;
 use super::input::Heard;
+use super::typeahead::Typeahead;
 use crate::render::Painter;
 
 const HISTORY_LINES: usize = 1_000;
@@ -37,6 +40,9 @@ pub struct Editor {
     is_reading: bool,
     /// What is left of several lines that were pasted at once.
     pasted: String,
+    typeahead: Typeahead,
+    /// The lines that were typed while the program ran, and wait for it to stop.
+    waiting: VecDeque<String>,
 }
 
 /// The editor's side of the channels.
@@ -49,31 +55,63 @@ struct Assistant {
 
 impl Editor {
     /// If the terminal cannot be used, the input is at its end.
-    pub fn start(painter: Painter) -> Editor {
+    pub fn start(painter: Painter, interrupt: &Interrupt) -> Editor {
         let (prompts, asked) = channel();
         let (tell, heard) = channel();
         let (completions, answers) = channel();
         let assistant =
             Assistant { heard: tell, completions: answers, painter, dialect: Dialect::Debugger };
         _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(|| edit(assistant, asked));
-        Editor { prompts, heard, completions, is_reading: false, pasted: String::new() }
+        let (pasted, typeahead) = (String::new(), Typeahead::start(interrupt.clone()));
+        Editor {
+            prompts,
+            heard,
+            completions,
+            is_reading: false,
+            pasted,
+            typeahead,
+            waiting: VecDeque::new(),
+        }
+    }
+
+    /// One that is not `wanted` waits, and so do all that follow it.
+    pub fn typed_meanwhile(&mut self, wanted: impl Fn(&str) -> bool) -> Option<String> {
+        let line = self.typeahead.line()?;
+        if self.waiting.is_empty() && self.pasted.is_empty() && wanted(&line) {
+            return Some(line.trim_end().into());
+        }
+        self.waiting.push_back(line);
+        None
     }
 
     /// The next command of those that were pasted, if one is left.
     pub fn next_pasted(&mut self, dialect: Dialect) -> Option<String> {
-        let text = std::mem::take(&mut self.pasted);
+        let mut text = std::mem::take(&mut self.pasted);
+        if text.is_empty() {
+            // An empty line repeats the last command, so it is not dropped as a pasted one is.
+            if self.waiting.pop_front_if(|line| line == "\n").is_some() {
+                return Some(String::new());
+            }
+            while let Some(line) =
+                self.waiting.pop_front_if(|_| text.is_empty() || dialect.is_unfinished(&text))
+            {
+                text += &line;
+            }
+        }
         let (first, rest) = dialect.split_first(&text);
         self.pasted = rest.into();
         (!first.is_empty()).then(|| first.into())
     }
 
     pub fn read(&mut self, prompt: &str, dialect: Dialect) -> Heard {
+        self.typeahead.set_running(false);
         if !self.is_reading {
             _ = self.prompts.send((prompt.into(), dialect));
         }
         let heard = self.heard.recv().unwrap_or(Heard::End);
         self.is_reading = matches!(heard, Heard::Complete(_));
         let Heard::Text(text) = heard else { return heard };
+        self.typeahead.set_running(true);
         self.pasted = text;
         Heard::Text(self.next_pasted(dialect).unwrap_or_default())
     }

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use cove_lang::report::printable;
 use cove_stdlib::monitor::front_end::Reply;
 use cove_stdlib::package::{MAX_SOURCE_BYTES, foreign_form};
+use cove_vm::Interrupt;
 
 use super::Dialect;
 use super::editor::Editor;
@@ -37,9 +38,10 @@ pub struct Lines {
 }
 
 impl Input {
-    pub fn new(painter: Painter) -> Input {
+    pub fn new(painter: Painter, interrupt: &Interrupt) -> Input {
         let is_typed = io::stdin().is_terminal();
-        let editor = (is_typed && io::stdout().is_terminal()).then(|| Editor::start(painter));
+        let editor =
+            (is_typed && io::stdout().is_terminal()).then(|| Editor::start(painter, interrupt));
         let lines = Lines { echoes: !is_typed, ahead: None, is_after_return: false };
         editor.map_or(Input::Plain(lines), Input::Edited)
     }
@@ -63,6 +65,13 @@ impl Input {
                 }
             },
         }
+    }
+
+    /// The next line that has been typed while the program runs, if it is `wanted` now. Commands from
+    /// a pipe always wait their turn.
+    pub fn typed_meanwhile(&mut self, wanted: impl Fn(&str) -> bool) -> Option<String> {
+        let Input::Edited(editor) = self else { return None };
+        editor.typed_meanwhile(wanted)
     }
 
     /// What could replace the text from byte `start` on.

@@ -5,8 +5,9 @@
 mod editor;
 mod input;
 mod screen;
+mod typeahead;
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
 
 use cove_lang::syntax::is_incomplete;
@@ -21,6 +22,22 @@ use crate::run::report;
 use crate::terminal::{Status, exit_status};
 use input::{Heard, Input};
 use screen::Screen;
+
+/// The commands that are sent at once if they are typed while the program runs. Others wait for a stop.
+const ASIDES: [&str; 12] = [
+    "break",
+    "b",
+    "tbreak",
+    "log",
+    "catch",
+    "condition",
+    "ignore",
+    "enable",
+    "disable",
+    "delete",
+    "d",
+    "clear",
+];
 
 /// What is typed at a prompt.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -82,8 +99,16 @@ struct Terminal {
     screen: Screen,
 }
 
+impl Terminal {
+    fn open(runtime: &Runtime) -> Rc<RefCell<Terminal>> {
+        let screen = Screen::new(runtime);
+        let input = Input::new(screen.painter, &runtime.interrupt);
+        Rc::new(RefCell::new(Terminal { input, screen }))
+    }
+}
+
 /// One session's side of the terminal.
-struct Prompter {
+pub struct Prompter {
     terminal: Rc<RefCell<Terminal>>,
     dialect: Dialect,
     /// Whether this session debugs another, which it ends with.
@@ -104,16 +129,15 @@ pub fn converse(
     options: &PolicyOptions,
     banner: &str,
 ) -> Status {
-    let screen = Screen::new(runtime);
-    let colour = screen.painter.colour;
-    let terminal = Rc::new(RefCell::new(Terminal { input: Input::new(screen.painter), screen }));
+    let terminal = Terminal::open(runtime);
+    let colour = terminal.borrow().screen.painter.colour;
     terminal.borrow_mut().screen.say(&format!("cove {}: {banner}", env!("CARGO_PKG_VERSION")));
 
     if terminal.borrow().screen.is_closed() {
         return terminal.borrow_mut().screen.close(0);
     }
 
-    let prompter = Prompter::new(&terminal, dialect, false);
+    let prompter = Rc::new(RefCell::new(Prompter::new(&terminal, dialect, false)));
     let mut debugger = Debugger {
         front_end: prompter.clone(),
         editor_folder: None,
@@ -121,10 +145,12 @@ pub fn converse(
         grants: options.allow_policy.clone(),
         console: Console::Streams,
         colour,
+        directory: None,
     };
     let mut machine = debugger.start(runtime, target)?;
     if options.debug_policies {
-        debugger.front_end = Prompter::new(&terminal, Dialect::Debugger, true);
+        debugger.front_end =
+            Rc::new(RefCell::new(Prompter::new(&terminal, Dialect::Debugger, true)));
         machine = debugger.start(runtime, machine)?;
     }
     let outcome = machine.run();
@@ -151,19 +177,24 @@ pub fn converse(
 }
 
 impl Prompter {
-    fn new(
-        terminal: &Rc<RefCell<Terminal>>,
-        dialect: Dialect,
-        is_outer: bool,
-    ) -> Rc<RefCell<Prompter>> {
-        Rc::new(RefCell::new(Prompter {
+    fn new(terminal: &Rc<RefCell<Terminal>>, dialect: Dialect, is_outer: bool) -> Prompter {
+        Prompter {
             terminal: terminal.clone(),
             dialect,
             is_outer,
             last_command: String::new(),
             ended_with: None,
             is_failing: false,
-        }))
+        }
+    }
+
+    /// For a session in another process.
+    pub fn alone(runtime: &Runtime) -> Prompter {
+        Prompter::new(&Terminal::open(runtime), Dialect::Debugger, false)
+    }
+
+    pub fn screen(&self) -> RefMut<'_, Screen> {
+        RefMut::map(self.terminal.borrow_mut(), |terminal| &mut terminal.screen)
     }
 
     fn text_of(&self, prompt: Prompt) -> String {
@@ -221,6 +252,17 @@ impl FrontEnd for Prompter {
             Heard::Complete(text) => Request::Complete(text),
             Heard::End => Request::Quit,
         }
+    }
+
+    fn poll(&mut self) -> Option<Request> {
+        let colon = if self.dialect == Dialect::Repl { ":" } else { "" };
+        let is_aside = |line: &str| {
+            let command =
+                line.trim_start().strip_prefix(colon).and_then(|it| it.split_whitespace().next());
+            !self.is_outer && command.is_some_and(|it| ASIDES.contains(&it))
+        };
+        let line = self.terminal.borrow_mut().input.typed_meanwhile(is_aside)?;
+        Some(Request::Command(line.trim_start()[colon.len()..].into()))
     }
 
     fn send(&mut self, reply: Reply) {

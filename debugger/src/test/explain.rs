@@ -8,6 +8,7 @@ use cove_stdlib::package::{Error, show_duration};
 use cove_vm::Outcome;
 
 use super::diff::Comparison;
+use super::record::save_in;
 use super::schedule::show_schedule;
 use super::suite::{Failure, Suite};
 use crate::args::Test;
@@ -42,8 +43,10 @@ impl Explanation {
     }
 
     pub fn of(suite: &mut Suite, failure: Failure, args: &Test) -> Result<Explanation, Error> {
-        let Failure { plan, outcome, machine, printed, is_overdue } = failure;
+        let Failure { plan, outcome, mut machine, printed, is_overdue } = failure;
         let test = plan.entry;
+        let recording =
+            args.record.as_ref().and_then(|it| save_in(it, &suite.name(test), &mut machine));
         let mut trace = match &outcome {
             Outcome::Faulted(fault) if is_overdue => {
                 Trace { code: DEADLINE, message: overdue(suite), ..fault_trace(fault) }
@@ -63,12 +66,16 @@ impl Explanation {
         }
         let path = (args.path.as_os_str() != ".").then(|| args.path.display().to_string());
         let hint = |more: &[String]| debug_hint(&[&words, more, path.as_slice()].concat());
+        let first_hint = |more: &[String]| match &recording {
+            Some(file) => debug_hint(&["--replay".into(), file.clone()]),
+            None => hint(more),
+        };
         let Some(seed) = plan.options.schedule_seed else {
-            trace.help = Some(help + &hint(&[]));
+            trace.help = Some(help + &first_hint(&[]));
             return Ok(Explanation { trace, printed, schedule: None });
         };
         help += &format!("it fails under schedule seed {seed}\n");
-        trace.help = Some(help + &hint(&["--schedule-seed".into(), seed.to_string()]));
+        trace.help = Some(help + &first_hint(&["--schedule-seed".into(), seed.to_string()]));
         // Each run of a test with a real host has effects, and only `--schedules` asks for several.
         let may_repeat = !is_overdue && (plan.hosts.reaches_nothing() || args.schedules.is_some());
         let simplest = if may_repeat { suite.simplest_schedule(&plan)? } else { None };

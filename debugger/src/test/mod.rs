@@ -8,6 +8,7 @@ mod explain;
 mod inputs;
 mod printed;
 mod reach;
+mod record;
 mod results;
 mod schedule;
 mod suite;
@@ -42,6 +43,12 @@ pub fn test(runtime: &Rc<Runtime>, args: &Test) -> Status {
     suite.deadline = args.deadline;
     if args.coverage {
         suite.coverage = Some(Coverage::load(&mut runtime.program.borrow_mut())?);
+    }
+    suite.keeps_runs = args.record.is_some();
+    // A deadline may strike in any computation, and a recording should say where.
+    if let Some(&any) = suite.tests.first().filter(|_| suite.keeps_runs && suite.deadline.is_some())
+    {
+        runtime.program.borrow_mut().ask_for_polls(any);
     }
     signals::stop_runs();
 

@@ -11,6 +11,7 @@ use cove_stdlib::Plan;
 use cove_stdlib::hosts::{Config, Console, DEADLINE_PASSED, MODULES};
 use cove_stdlib::monitor::launch::{Coverage, Monitor};
 use cove_stdlib::package::{Error, Package, Policies, absolute};
+use cove_stdlib::recording::World;
 use cove_vm::{Interrupt, Options, Order, Outcome, PinnedMachine, Runtime, Switch};
 
 use super::inputs::{self, Generator};
@@ -38,6 +39,8 @@ pub struct Suite {
     pub any_function: Option<FunctionId>,
     /// If set, it watches every run.
     pub coverage: Option<Coverage>,
+    /// Whether each run is kept, so that one which fails can be saved.
+    pub keeps_runs: bool,
     /// How long a test may take under one schedule, for all its inputs.
     pub deadline: Option<Duration>,
     /// When that time began.
@@ -103,6 +106,7 @@ impl Suite {
             tests,
             any_function,
             coverage: None,
+            keeps_runs: false,
             deadline: None,
             began: Instant::now(),
             printed: Printed::default(),
@@ -142,7 +146,8 @@ impl Suite {
             package_root: self.package.root.clone(),
             ..Config::default()
         };
-        Plan::new(test, hosts, self.options, Some(self.package.clone()))
+        let world = if self.keeps_runs { World::Kept } else { World::Live };
+        Plan { world, ..Plan::new(test, hosts, self.options, Some(self.package.clone())) }
     }
 
     /// Runs a test and then, if it spawns, runs it under `schedules` seeds as well.

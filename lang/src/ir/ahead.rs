@@ -78,6 +78,7 @@ impl Code {
             let is_move = matches!(
                 instr,
                 Instr::Nop
+                    | Instr::Poll
                     | Instr::Jump { .. }
                     | Instr::Const { .. }
                     | Instr::Zero { .. }

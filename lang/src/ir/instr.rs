@@ -186,6 +186,8 @@ instructions! {
     Switch { a: Src, low: Imm, count: u16 };
     /// If `counter + 1 < limit` (or `<=`, if inclusive), adds one to it and jumps.
     Loop { inclusive: bool, counter: InOut, limit: Src, to: Target };
+    /// Counts a loop turn or a call of the user's code, and stops the task if it has been cancelled or timed out.
+    Poll;
 
     Call { call: CallSite, callee: InstanceId };
     /// The last argument is the closure. Faults unless its `var` parameters are `var_args`.

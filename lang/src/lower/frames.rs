@@ -317,6 +317,7 @@ impl<'p> Builder<'p> {
                 self.load(captures, object, object::CAPTURES);
                 captures
             });
+            self.poll(function);
             self.body(&places, captures);
             return self.as_returned(self.frame.result);
         }

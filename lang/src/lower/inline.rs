@@ -124,6 +124,7 @@ impl Builder<'_> {
         let arguments = self.arguments(Some(frame.instance), parameters, args, in_place);
         let (call, exit) = (self.position(), self.label());
         if is_user {
+            self.poll(frame.routine.function);
             let (instance, closure) =
                 (frame.instance, closure.filter(|_| frame.routine.lambda.is_some()));
             self.detour(frame.routine.function, exit, |b| {

@@ -58,6 +58,7 @@ impl Builder<'_> {
         self.in_loop(again, exit, |b| {
             b.block(body, Dest::Discard);
             b.enter(again);
+            b.poll(b.frame.routine.function);
             b.statement_site();
             b.condition(condition, turn, done);
         });
@@ -206,6 +207,7 @@ impl Builder<'_> {
             });
         });
         self.enter(again);
+        self.poll(self.frame.routine.function);
         self.statement_site();
         let counter = InOut(counter.slot);
         self.emit(Instr::Loop { inclusive, counter, limit: limit.src(), to: turn.into() });

@@ -17,13 +17,14 @@ mod layouts;
 mod loops;
 mod orders;
 mod places;
+mod polls;
 mod primitives;
 mod values;
 
 pub use primitives::{ADVANCE, is_instruction};
 
 use crate::Program;
-use crate::defs::{FunctionId, Version};
+use crate::defs::{FunctionId, PackageId, Version};
 use crate::hir::{Body, LambdaId};
 use crate::id::Interned;
 use crate::ir::*;
@@ -48,6 +49,8 @@ pub struct Lowered {
     compiled: HashMap<InstanceId, Vec<Compiled>>,
     /// How many instances of each routine have been compiled.
     instance_counts: HashMap<RoutineId, u32>,
+    /// Whether each package's code has polls.
+    polled: HashMap<PackageId, bool>,
 }
 
 /// Code, and the bodies that went into it. It serves every version at which they are the same.
@@ -73,6 +76,7 @@ impl Default for Lowered {
             sizes: HashMap::new(),
             compiled: HashMap::new(),
             instance_counts: HashMap::new(),
+            polled: HashMap::new(),
         }
     }
 }

@@ -4,7 +4,7 @@
 //! that cannot, because a signal has come while its thread waits at a prompt or is stuck.
 
 use std::io;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use super::data::Outcome;
 use super::streams::flush_console;
@@ -22,6 +22,17 @@ struct Registry {
 
 static REGISTRY: Mutex<Registry> =
     Mutex::new(Registry { entries: Vec::new(), losses: Vec::new(), is_closed: false });
+
+static FATAL_SIGNAL: OnceLock<i32> = OnceLock::new();
+
+/// Notes that the process is ending for this signal, unless it is already for another.
+pub fn end_for_signal(signal: i32) {
+    _ = FATAL_SIGNAL.set(signal);
+}
+
+pub fn fatal_signal() -> Option<i32> {
+    FATAL_SIGNAL.get().copied()
+}
 
 /// Goes on past a thread that has panicked, since work is to be saved then too.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

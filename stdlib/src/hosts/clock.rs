@@ -38,14 +38,21 @@ impl Clock {
         }
     }
 
-    /// Gives an `Alarm`. A fake never rings it.
+    /// Gives an `Alarm`.
     pub fn set_alarm(&self, waits: &mut Waits, limit: i64) -> Outcome<Vec<i64>> {
-        let span = duration(limit, "a timeout")?;
-        let ticket = waits.ticket();
+        duration(limit, "a timeout")?;
+        Ok(vec![waits.ticket().cast_signed(), self.now(waits).saturating_add(limit)])
+    }
+
+    /// A fake never rings it.
+    pub fn start_alarm(&self, waits: &mut Waits, ticket: i64, due: i64) {
         if let Clock::Real = self {
-            waits.answer_after(ticket, span, Data::Unit);
+            waits.answer_at(
+                ticket.cast_unsigned(),
+                Duration::from_nanos(due.cast_unsigned()),
+                Data::Unit,
+            );
         }
-        Ok(vec![ticket.cast_signed(), self.now(waits).saturating_add(limit)])
     }
 
     pub fn slept_past(&self, due: i64) -> bool {

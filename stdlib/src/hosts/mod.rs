@@ -26,9 +26,9 @@ use std::time::Duration;
 
 use cove_vm::host::{Data, Host, Operation, Reply, Ticket, WakeUp};
 
-pub use cleanup::clean_up;
+pub use cleanup::{clean_up, end_for_signal, fatal_signal};
 pub use config::{Config, Console, Listener, MODULES, Stream};
-pub(crate) use operations::operation_names;
+pub(crate) use operations::{declared_operations, operation_name, operation_names};
 pub use streams::{flush_console, hurry_console, take_unfinished_line, write_console, write_error};
 
 use clock::Clock;
@@ -122,7 +122,7 @@ impl Hosts {
         let left = deadline.checked_sub(self.waits.now());
         left.ok_or_else(|| {
             hurry_console();
-            format!("{DEADLINE_PASSED} of {deadline:?} exceeded")
+            deadline_fault(deadline)
         })
     }
 }
@@ -186,13 +186,21 @@ impl Host for Hosts {
         self.waits.resume();
     }
 
-    fn finish(&mut self) -> Result<(), String> {
-        self.files.save()
+    fn finish(&mut self, outcome: cove_vm::Outcome) -> cove_vm::Outcome {
+        use cove_vm::Outcome::{Exited, Failed, Finished};
+        match outcome {
+            Finished | Exited(0) => self.files.save().map_or_else(Failed, |()| outcome),
+            _ => outcome,
+        }
     }
 
     fn output(&self) -> String {
         self.console.captured().to_owned()
     }
+}
+
+pub(crate) fn deadline_fault(deadline: Duration) -> String {
+    format!("{DEADLINE_PASSED} of {deadline:?} exceeded")
 }
 
 /// `env.get`.

@@ -71,6 +71,8 @@ operations! {
     "clock.sleep", Whole, Harmless, |hosts, span: i64| hosts.clock.sleep(&mut hosts.waits, span);
     "clock.setAlarm", Begins("clock.timeout"), Harmless,
         |hosts, limit: i64| hosts.clock.set_alarm(&mut hosts.waits, limit);
+    "clock.startAlarm", Continues, Harmless,
+        |hosts, ticket: i64, due: i64| hosts.clock.start_alarm(&mut hosts.waits, ticket, due);
     "clock.sleptPast", Continues, Harmless, |hosts, due: i64| hosts.clock.slept_past(due);
     "clock.startTimer", Begins("clock.every"), Harmless,
         |hosts, period: i64| hosts.clock.start_timer(period);
@@ -126,4 +128,13 @@ operations! {
 /// What programs call the operations.
 pub(crate) fn operation_names() -> impl Iterator<Item = &'static str> {
     OPERATIONS.iter().filter_map(Declaration::public_name)
+}
+
+/// The names of their declarations, by id.
+pub(crate) fn declared_operations() -> impl Iterator<Item = &'static str> {
+    OPERATIONS.iter().map(|operation| operation.name)
+}
+
+pub(crate) fn operation_name(id: u32) -> &'static str {
+    OPERATIONS[id as usize].name
 }

@@ -88,7 +88,10 @@ impl Waits {
 
     /// Gives this answer after `delay`, unless a worker answers first.
     pub fn answer_after(&mut self, ticket: Ticket, delay: Duration, answer: Data) {
-        let due = self.now() + delay;
+        self.answer_at(ticket, self.now() + delay, answer);
+    }
+
+    pub fn answer_at(&mut self, ticket: Ticket, due: Duration, answer: Data) {
         self.due.insert(ticket, due);
         self.timers.insert((due, ticket), answer);
     }

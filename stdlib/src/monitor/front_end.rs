@@ -11,7 +11,9 @@ use crate::hosts::{Config, Console, flush_console};
 use crate::package::Error;
 use cove_lang::syntax::RESERVED_WORDS;
 use cove_vm::host::Data;
-use cove_vm::{Call, Halt, Interrupt, Machine, Options, PinnedMachine, Runtime, primitives};
+use cove_vm::{
+    Call, Halt, Interrupt, Machine, Options, Outcome, PinnedMachine, Runtime, primitives,
+};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
@@ -77,6 +79,8 @@ pub struct Debugger {
     /// Where what they print goes.
     pub console: Console,
     pub colour: bool,
+    /// Where the user is, if that is not this process's directory. Paths that they type start there.
+    pub directory: Option<PathBuf>,
 }
 
 impl Debugger {
@@ -86,7 +90,41 @@ impl Debugger {
         runtime: &Rc<Runtime>,
         target: PinnedMachine,
     ) -> Result<PinnedMachine, Error> {
-        let debugged = &Context::of(&target).plan;
+        let mut machine = self.machine_for(runtime, &target)?;
+        machine.adopt(target);
+        Ok(machine)
+    }
+
+    /// Serves a session on a program that is running, and gives that back. Also says why the session
+    /// failed, if it did.
+    pub fn visit(
+        &self,
+        runtime: &Rc<Runtime>,
+        program: PinnedMachine,
+    ) -> (PinnedMachine, Option<String>) {
+        let mut machine = match self.machine_for(runtime, &program) {
+            Ok(machine) => machine,
+            Err(error) => {
+                let why = Context::of(&program).explain(&runtime.program.borrow(), &error);
+                return (program, Some(why));
+            }
+        };
+        let number = machine.adopt(program);
+        // The session's first stop is the pause that this asks for.
+        runtime.interrupt.take(Interrupt::STOP);
+        runtime.interrupt.raise(Interrupt::REQUEST);
+        let failure = Debugger::failure(&machine.run());
+        (machine.release(number).expect("it has just been adopted"), failure)
+    }
+
+    /// What to tell the user, if a debugger's own machine has ended badly.
+    pub fn failure(outcome: &Outcome) -> Option<String> {
+        let Outcome::Faulted(fault) = outcome else { return None };
+        Some(format!("the debugger has failed: {}", fault.message))
+    }
+
+    fn machine_for(&self, runtime: &Rc<Runtime>, target: &Machine) -> Result<PinnedMachine, Error> {
+        let debugged = &Context::of(target).plan;
         let own = debugged
             .package
             .as_ref()
@@ -95,7 +133,7 @@ impl Debugger {
             .unwrap_or_default();
         let files =
             own.iter().map(|path| path.display().to_string()).chain(self.policies.iter().cloned());
-        let server = match &*target {
+        let server = match target {
             target if Debugger::runs_on(target) => "std.debug.serveDebugger",
             target if super::entries::takes_entries(target) => "std.debug.serveRepl",
             _ if self.editor_folder.is_some() => "std.editor.serve",
@@ -118,14 +156,14 @@ impl Debugger {
             history: debugged.history,
             ..Plan::new(entry, hosts, Options::default(), debugged.package.clone())
         };
-        let mut machine = plan.start(runtime)?;
+        let machine = plan.start(runtime)?;
         let context = Context::of(&machine);
         context.colour.set(self.colour);
         if let Some(folder) = &self.editor_folder {
             context.links_from.get_or_init(|| folder.clone());
         }
+        context.directory.replace(self.directory.clone().unwrap_or_default());
         context.front_end.replace(Some(self.front_end.clone()));
-        machine.adopt(target);
         Ok(machine)
     }
 
@@ -172,7 +210,7 @@ pub(super) fn encode(call: &Call, result: impl Serialize) -> Data {
     from_json(call.layouts(), call.result_layout(), serde_json::json!(result)).unwrap_or(Data::Unit)
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Request {
     Command(String),
     Complete(String),
@@ -180,14 +218,14 @@ pub enum Request {
     Quit,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Prompt {
     pub is_in_past: bool,
     pub has_ended: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {
     Message(String),
     Notice(String),
@@ -206,7 +244,7 @@ pub enum Reply {
     Completions(usize, Vec<String>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     Start,
     Step,
@@ -219,7 +257,7 @@ pub enum Reason {
     Beginning,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Ending {
     Finished,
     Failed(String),
@@ -228,7 +266,7 @@ pub enum Ending {
     Interrupted,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Location {
     pub source: i64,
@@ -240,7 +278,7 @@ pub struct Location {
     pub end_column: usize,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StopView {
     pub reason: Reason,
     pub kind: Option<String>,
@@ -252,13 +290,13 @@ pub struct StopView {
     pub displays: Vec<NamedValue>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct EndView {
     pub ending: Ending,
     pub instructions: u64,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FrameView {
     pub index: i64,
@@ -271,7 +309,7 @@ pub struct FrameView {
     pub omitted: i64,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Listing {
     pub location: Location,
@@ -281,7 +319,7 @@ pub struct Listing {
     pub is_outdated: bool,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct NamedValue {
     pub name: String,
@@ -290,7 +328,7 @@ pub struct NamedValue {
     pub note: String,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BreakpointView {
     pub id: i64,
     pub kind: String,

@@ -95,8 +95,11 @@ pub(super) fn read_again(
         program.modules(id).iter().any(|&it| program.defs.modules[it].name.starts_with('.'));
     let sources =
         package.read(program, if has_policies { Policies::Included } else { Policies::Excluded });
-    let edit =
-        sources.and_then(|sources| program.reload(id, &sources, live).map_err(Error::Diagnostics));
+    let edit = sources.and_then(|sources| {
+        let edit = program.reload(id, &sources, live).map_err(Error::Diagnostics)?;
+        program.package_sources.insert(id, sources);
+        Ok(edit)
+    });
     Some(edit.map_err(|error| watcher.explain(program, &error)))
 }
 

@@ -103,6 +103,13 @@ impl Watched {
     }
 }
 
+/// Runs a program in its present until a signal pauses it or it ends, and gives it back.
+pub fn run_until_paused(program: PinnedMachine) -> Result<PinnedMachine, Error> {
+    let entry = program.runtime.program.borrow_mut().library_function("std.monitor.runUntilPaused");
+    let entry = entry.expect("the library has it");
+    Ok(call(entry, program, &[], Console::Discarded)?.0.program)
+}
+
 /// Calls `entry` with a target for `program` and then `arguments`, on a machine that has only a
 /// console. Gives that machine too.
 fn call(

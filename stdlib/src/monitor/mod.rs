@@ -20,6 +20,7 @@ pub mod launch;
 mod locations;
 mod policies;
 mod postmortem;
+mod recordings;
 mod reports;
 mod sampling;
 mod sources;
@@ -29,10 +30,12 @@ mod values;
 
 pub(crate) use events::event_source;
 pub use postmortem::trace_error;
+pub use recordings::save;
 pub use sources::is_library;
 
 use crate::Plan;
 use crate::package::Error;
+use crate::recording::Take;
 use cove_lang::Program;
 use cove_lang::defs::{Origin, PackageId};
 use cove_lang::report::Renderer;
@@ -53,6 +56,7 @@ pub const PRIMITIVES: &[Primitives] = &[
     launch::LAUNCH,
     locations::LOCATIONS,
     policies::POLICIES,
+    recordings::RECORDINGS,
     reports::REPORTS,
     sampling::SAMPLING,
     sources::SOURCES,
@@ -67,6 +71,10 @@ pub struct Context {
     pub colour: Cell<bool>,
     /// If they are for an editor, the folder that their links start from.
     pub links_from: OnceCell<PathBuf>,
+    /// What the paths that its user types start from.
+    directory: RefCell<PathBuf>,
+    /// The record of its run, if that is kept.
+    pub(crate) take: RefCell<Option<Rc<RefCell<Take>>>>,
     front_end: RefCell<Option<Rc<RefCell<dyn FrontEnd>>>>,
     /// Those of the policies that it has loaded.
     policies: RefCell<Vec<PackageId>>,
@@ -84,6 +92,8 @@ impl Context {
             plan,
             colour: Cell::new(false),
             links_from: OnceCell::new(),
+            directory: RefCell::default(),
+            take: RefCell::default(),
             front_end: RefCell::default(),
             policies: RefCell::default(),
             expressions: RefCell::default(),

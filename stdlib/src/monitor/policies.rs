@@ -32,8 +32,9 @@ primitives! { POLICIES, call;
         text.map(lines).map_err(|error| watcher.explain(&call.machine().runtime.program.borrow(), &error))
     }
     "std.debug.policyPaths"(start: &str) {
-        let is_at_prompt = Context::of(call.machine()).front_end.borrow().is_some();
-        if is_at_prompt { policy_paths(start) } else { Vec::new() }
+        let context = Context::of(call.machine());
+        let (is_at_prompt, directory) = (context.front_end.borrow().is_some(), context.directory.borrow().clone());
+        if is_at_prompt { policy_paths(&directory, start) } else { Vec::new() }
     }
     "std.monitor.compilePolicyCall"(function: u64, arguments: usize) {
         compile_call(call, function, (0..arguments).collect())?
@@ -51,7 +52,7 @@ fn load(
     debugged: &Context,
     file: &str,
 ) -> Result<(Vec<Command>, Vec<String>), Error> {
-    let path = absolute(Path::new(file))?;
+    let path = absolute(&watcher.directory.borrow().join(file))?;
     let root = watcher.plan.package.as_ref().map(|package| &*package.root);
     let is_allowed = watcher.front_end.borrow().is_some()
         || root.is_some_and(|root| path.canonicalize().is_ok_and(|it| it.starts_with(root)));
@@ -123,9 +124,12 @@ pub(super) fn why_no_command(
 }
 
 /// The Cove files and the folders in the folder that `start` has named so far.
-fn policy_paths(start: &str) -> Vec<String> {
+fn policy_paths(directory: &Path, start: &str) -> Vec<String> {
     let folder = &start[..start.rfind('/').map_or(0, |slash| slash + 1)];
-    let entries = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
+    let entries = std::fs::read_dir(Path::new(".").join(directory).join(folder))
+        .into_iter()
+        .flatten()
+        .flatten();
     let path = |entry: std::fs::DirEntry| {
         let name = entry.file_name().into_string().ok()?;
         let end = if entry.path().is_dir() { "/" } else { "" };

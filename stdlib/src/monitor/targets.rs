@@ -1,7 +1,6 @@
 //! Loading a target, moving it, and what is true of its run as a whole.
 
 use super::{Context, Target};
-use crate::hosts::Hosts;
 use crate::package::{self, Checked, DEFAULT_GRANTS, Error};
 use crate::{Plan, fault_trace};
 use cove_lang::report::Trace;
@@ -73,8 +72,10 @@ fn restart(machine: &mut Paused, watcher: &Context, reloads: bool) -> Result<(),
         super::history::read_again(machine, watcher, Default::default()).transpose()?;
         watcher.expressions.borrow_mut().forget();
     }
-    let plan = Context::of(machine).plan.renewed(&machine.runtime.program.borrow())?;
-    machine.reset(Box::new(Hosts::new(plan.hosts.clone())));
+    let context = Context::of(machine);
+    let plan = context.plan.renewed(&machine.runtime.program.borrow())?;
+    let host = plan.host(&mut machine.runtime.program.borrow_mut(), &context);
+    machine.reset(host);
     plan.begin(machine);
     Ok(())
 }
@@ -93,7 +94,7 @@ fn describe(watcher: &Machine, fault: &Fault, trace: Trace) -> (String, String, 
     (fault.message.clone(), report, fault.kind == cove_vm::FaultKind::Interrupt)
 }
 
-fn adopt(
+pub(super) fn adopt(
     call: &mut Call,
     plan: impl FnOnce(&mut Program, &Plan) -> Result<Plan, Error>,
 ) -> Result<Result<Target, String>, Halt> {
@@ -108,14 +109,39 @@ fn adopt(
     })
 }
 
-fn calling_directory(machine: &Machine) -> Option<PathBuf> {
+pub(super) fn calling_directory(machine: &Machine) -> Option<PathBuf> {
     let inspector = machine.inspect();
     let caller = inspector.frames(inspector.current_task()).find(|frame| !frame.is_library)?;
     let program = machine.runtime.program.borrow();
     Some(program.sources[caller.span.source].path.as_ref()?.parent()?.into())
 }
 
-/// Opens nothing outside the loader's own package, since a source file can be quoted in an error.
+/// The directory from which `name` is a path inside the loader's package: the caller's, or else the root.
+/// Nothing outside may be opened, since a file can be quoted in an error.
+pub(super) fn directory_of(loader: &Plan, caller: Option<&Path>, name: &str) -> Option<PathBuf> {
+    let root = &*loader.package.as_ref()?.root;
+    let holds = |it: &&Path| it.join(name).canonicalize().is_ok_and(|path| path.starts_with(root));
+    caller.into_iter().chain([root]).find(holds).map(PathBuf::from)
+}
+
+/// A run or a source file of the loader's package, and the directory that it is named from.
+pub(super) fn own_target(
+    program: &mut Program,
+    loader: &Plan,
+    caller: Option<&Path>,
+    name: &str,
+) -> Result<(package::Target, PathBuf), Error> {
+    let outside =
+        || Error::Message(format!("`{name}` is neither a run nor a source file of this package"));
+    let root = &loader.package.as_ref().ok_or_else(outside)?.root;
+    let directory = match name.ends_with(".cove") {
+        true => directory_of(loader, caller, name).ok_or_else(outside)?,
+        false => root.clone(),
+    };
+    let target = package::Target::resolve(program, &directory, name)?;
+    if target.package.root.starts_with(root) { Ok((target, directory)) } else { Err(outside()) }
+}
+
 fn open(
     program: &mut Program,
     loader: &Plan,
@@ -123,22 +149,7 @@ fn open(
     name: &str,
     arguments: &[String],
 ) -> Result<Plan, Error> {
-    let outside =
-        || Error::Message(format!("`{name}` is neither a run nor a source file of this package"));
-    let root = &loader.package.as_ref().ok_or_else(outside)?.root;
-    let holds = |directory: &Path| {
-        directory.join(name).canonicalize().is_ok_and(|path| path.starts_with(root))
-    };
-    let directory = match name.ends_with(".cove") {
-        true => {
-            directory.into_iter().chain([root.clone()]).find(|it| holds(it)).ok_or_else(outside)?
-        }
-        false => root.clone(),
-    };
-    let target = package::Target::resolve(program, &directory, name)?;
-    if !target.package.root.starts_with(root) {
-        return Err(outside());
-    }
+    let (target, _) = own_target(program, loader, directory.as_deref(), name)?;
     Plan::of_target(program, &target, arguments, loader.options, |wanted| {
         loader.hosts.for_child(&wanted.granted, wanted.arguments)
     })

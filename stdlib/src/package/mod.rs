@@ -80,7 +80,10 @@ impl Checked {
     pub fn new(program: &mut Program, sources: PackageSources) -> Result<Checked, Error> {
         match program.add_package(&sources) {
             (_, diagnostics) if has_errors(&diagnostics) => Err(Error::Diagnostics(diagnostics)),
-            (id, diagnostics) => Ok(Checked { id, sources, diagnostics }),
+            (id, diagnostics) => {
+                program.package_sources.insert(id, sources.clone());
+                Ok(Checked { id, sources, diagnostics })
+            }
         }
     }
 }

@@ -40,6 +40,7 @@ impl Runtime {
         Rc::new(Runtime {
             program: Rc::new(RefCell::new(program)),
             interrupt: Interrupt::default(),
+            show_tasks: Default::default(),
             primitives: pure.chain(others).map(by_name).collect(),
         })
     }

@@ -23,7 +23,9 @@ pub(crate) enum Exit {
     Trap,
     /// Something wants the scheduler's attention. The turn goes on afterwards.
     Attention,
-    /// The slice ran out at a loop turn or a call, where a task may be cancelled or timed out.
+    /// The task has passed as many polls as it was to.
+    Poll,
+    /// The slice ran out at a loop turn or a call, where code without polls may be cancelled or timed out.
     SliceAtSafePoint,
     /// The slice ran out anywhere else.
     Slice,

@@ -94,7 +94,7 @@ impl Inspector<'_> {
     }
 
     /// Starts at the user's own code if there is any: a fault in the library is blamed on its caller.
-    fn trace_of(&self, task: u64) -> Vec<Step> {
+    pub fn trace_of(&self, task: u64) -> Vec<Step> {
         let step = |frame: Frame| Step {
             function: self.context.program().lowered.routines[frame.routine].name.clone(),
             span: frame.span,

@@ -119,6 +119,10 @@ impl Running {
             self.turns_ignoring_interrupt = 0;
             return false;
         }
+        if self.fiber.target_count() == 0 && self.runtime.interrupt.take(Interrupt::SHOW_TASKS) != 0
+        {
+            self.runtime.show_tasks.get().inspect(|show| show(self));
+        }
         // A watcher leaves the signal to its target, unless it seems never to get round to moving it.
         self.turns_ignoring_interrupt += 1;
         self.fiber.forget_last_request();
@@ -133,7 +137,7 @@ impl Running {
             (interrupt.take(self.pause_signals()), tasks.all().find(|it| it.catches_faults()));
         if signals != 0 {
             self.notify_between(Event::Pause, signals.into());
-        } else if interrupt.take(Interrupt::STOP) == 0 {
+        } else if self.leaves_stop_to_watcher() || interrupt.take(Interrupt::STOP) == 0 {
             return false;
         } else if let Some(number) = catcher.map(|task| task.number) {
             self.fault_task(number, FaultKind::Interrupt, "interrupted".into());
@@ -158,6 +162,10 @@ impl Machine {
         }
     }
 
+    fn leaves_stop_to_watcher(&self) -> bool {
+        self.options.outlives_watcher && self.fiber.is_watched()
+    }
+
     /// Answers a signal that came while the watcher ran, without moving.
     #[cold]
     pub(super) fn pause_at_once(&mut self) -> bool {
@@ -166,7 +174,7 @@ impl Machine {
         }
         let signals = self.runtime.interrupt.take(self.pause_signals());
         if signals == 0 {
-            if self.runtime.interrupt.take(Interrupt::STOP) != 0 {
+            if !self.leaves_stop_to_watcher() && self.runtime.interrupt.take(Interrupt::STOP) != 0 {
                 self.context.tasks.outcome = Some(Outcome::Interrupted);
                 self.note_jump();
             }

@@ -112,6 +112,7 @@ impl Paused<'_> {
         let machine = &mut *self.0;
         let index =
             machine.checkpoints.aim_at(moment).filter(|_| machine.fiber.target_count() == 0)?;
+        machine.tell_all_progress();
         machine.checkpoints.present = machine.present();
         machine.log.rest();
         Some(machine.restore(index))

@@ -1,9 +1,10 @@
 //! A machine's dealings with its host, all of which go through the log.
 
 use super::{Call, Machine};
-use crate::fault::{Cause, Halt, Outcome, Wait};
-use crate::host::{Data, Operation, Reply, WakeUp};
+use crate::fault::{Cause, Halt, Wait};
+use crate::host::{Data, Operation, Progress, Reply, WakeUp};
 use crate::inspect::Inspector;
+use crate::tasks::Task;
 
 /// The one primitive behind every host operation.
 pub(super) fn call(call: &mut Call) -> Result<(), Halt> {
@@ -27,6 +28,7 @@ pub(super) fn call(call: &mut Call) -> Result<(), Halt> {
                     return Err(Cause::Wait(Wait::Host(ticket, name.into())).into());
                 }
                 Reply::Fault(message) => return Err(Halt::fault(message)),
+                Reply::Stop(message) => return Err(Cause::Stop(message).into()),
                 Reply::Exit(status) => return Err(Cause::Exit(status).into()),
             }
         }
@@ -47,16 +49,48 @@ fn public_name(at: Inspector, operation: &Operation) -> String {
 impl Machine {
     /// `Err` says how a replay has left its record.
     fn ask_host(&mut self, operation: &Operation, arguments: Vec<Data>) -> Result<Reply, String> {
+        self.tell_meetings();
         let is_replaying = self.is_replaying();
         if !is_replaying {
             self.rest_targets();
         }
         let (name, tasks) =
             (|| public_name(self.events.inspect(&self.context), operation), &self.context.tasks);
-        if is_replaying {
-            self.log.replay_call(tasks, operation, &arguments, name)
-        } else {
-            Ok(self.log.call(tasks, operation, arguments, name))
+        let reply = match is_replaying {
+            true => self.log.replay_call(tasks, operation, &arguments, name),
+            false => Ok(self.log.call(tasks, operation, arguments, name)),
+        };
+        self.context.tasks.meet();
+        if !self.is_evaluating() {
+            self.log.count_as_told(&self.context.tasks);
+        }
+        reply
+    }
+
+    /// Tells the host of the meetings that it has not heard of. They are all one task's.
+    #[inline]
+    pub(super) fn tell_meetings(&mut self) {
+        if !self.is_evaluating() {
+            self.log.tell_meetings(&self.context.tasks);
+        }
+    }
+
+    pub(super) fn tell(&mut self, progress: Progress) {
+        if !self.is_evaluating() && !self.is_replaying() {
+            self.log.tell(progress);
+        }
+    }
+
+    /// Tells the host how far every task has come: last of all the current one, which a deadline faults.
+    pub(super) fn tell_all_progress(&mut self) {
+        self.tell_meetings();
+        let tasks = &self.context.tasks;
+        let others = tasks.others.values().map(|it| &**it).filter(|it| it.polls > 0);
+        // One that stands at the poll where it is to stop has yet to pass that.
+        let passed = |task: &Task| task.polls.saturating_sub(task.at_safe_point.into());
+        let polls = |task: &Task| Progress::Polls { task: task.number, count: passed(task) };
+        for progress in others.chain([&tasks.current]).map(polls).collect::<Vec<_>>() {
+            self.tell(progress);
         }
     }
 
@@ -78,13 +112,10 @@ impl Machine {
         }
     }
 
-    /// The run has ended. One that would end well fails if its host cannot save what it wrote.
+    /// The run has ended, and the host has the last word on how.
     pub(super) fn finish_host(&mut self) {
-        if let Some(Outcome::Finished | Outcome::Exited(0)) = self.outcome()
-            && let Err(loss) = self.log.finish()
-        {
-            self.context.tasks.outcome = Some(Outcome::Failed(loss));
-        }
+        self.tell_all_progress();
+        self.context.tasks.outcome = self.outcome().cloned().map(|it| self.log.finish(it));
         self.log.rest();
     }
 
@@ -92,6 +123,7 @@ impl Machine {
     pub(super) fn rest_targets(&mut self) {
         for number in 0..self.fiber.target_count() {
             if let Some(target) = self.fiber.target(number) {
+                target.tell_meetings();
                 target.log.rest();
                 target.rest_targets();
             }

@@ -46,12 +46,12 @@ use crate::host::Host;
 use crate::inspect::{Inspector, MirrorKey, Mirrored, Mirrors};
 use crate::interrupt::Interrupt;
 use crate::replay::{Checkpoints, Log};
-use crate::tasks::{MAIN, Tasks};
+use crate::tasks::{MAIN, Meetings, Tasks};
 use cove_lang::defs::Version;
 use cove_lang::{Name, Program};
 use hashbrown::HashMap;
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomPinned;
 use std::rc::Rc;
 
@@ -59,6 +59,8 @@ use std::rc::Rc;
 pub struct Runtime {
     pub program: Rc<RefCell<Program>>,
     pub interrupt: Interrupt,
+    /// What answers [`Interrupt::SHOW_TASKS`].
+    pub show_tasks: Cell<Option<fn(&Machine)>>,
     /// By the names of their declarations.
     pub(crate) primitives: HashMap<&'static str, Primitive>,
 }
@@ -72,6 +74,18 @@ pub struct Options {
     pub max_tasks: Option<u64>,
     /// In bytes of live data.
     pub max_heap: Option<usize>,
+    /// Whether the code that it will run has polls, so that a computation need be stopped nowhere else.
+    pub has_polls: bool,
+    /// While it is watched, Ctrl-C may pause it and never ends it.
+    pub outlives_watcher: bool,
+}
+
+impl Options {
+    fn tasks(&self, host: &dyn Host) -> Tasks {
+        let mut tasks = Tasks::idle(MAIN, self.schedule_seed);
+        (tasks.has_polls, tasks.meetings) = (self.has_polls, Meetings::new(host.directs()));
+        tasks
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -122,7 +136,7 @@ impl Machine {
             &dispatch::HANDLERS,
             Heap::new(options.stress_gc, options.max_heap)?,
         );
-        context.tasks = Tasks::idle(MAIN, options.schedule_seed);
+        context.tasks = options.tasks(&*host);
         let machine = Machine {
             context,
             events: Events::new(),

@@ -9,7 +9,6 @@ use crate::fault::Halt;
 use crate::host::{Data, Host};
 use crate::inspect::{Locator, Reflector};
 use crate::replay::Log;
-use crate::tasks::{MAIN, Tasks};
 use cove_lang::defs::FunctionId;
 use cove_lang::ir::InstanceId;
 use std::ops::Deref;
@@ -38,8 +37,7 @@ impl Paused<'_> {
     pub fn reset(&mut self, host: Box<dyn Host>) {
         let machine = &mut *self.0;
         machine.log.rest();
-        (machine.log, machine.context.tasks) =
-            (Log::new(host), Tasks::idle(MAIN, machine.options.schedule_seed));
+        (machine.context.tasks, machine.log) = (machine.options.tasks(&*host), Log::new(host));
         machine.note_jump();
         machine.events.start_again();
         machine.checkpoints.clear();
@@ -57,6 +55,11 @@ impl Paused<'_> {
     /// Has a run that has not begun keep its [order](Machine::order).
     pub fn note_order(&mut self) {
         self.0.context.tasks.choices.noted = Some(Default::default());
+    }
+
+    /// Tells the host all that it has yet to hear of the run so far.
+    pub fn tell_progress(&mut self) {
+        self.0.tell_all_progress();
     }
 
     pub fn mirrors(&mut self) -> Reflector<'_> {

@@ -112,6 +112,7 @@ impl Paused<'_> {
         let stack = std::mem::replace(&mut context.stack_start, owner.stack.as_mut_ptr());
         let (tasks, counts) = (&context.tasks, context.heap.counts());
         let registers = (tasks.current.top(), tasks.current.edge, tasks.fuel, tasks.ticks);
+        let polls = tasks.current.polls;
         context.heap.seal_all();
         context.is_evaluating = true;
 
@@ -126,6 +127,7 @@ impl Paused<'_> {
         let tasks = &mut context.tasks;
         let top;
         (top, tasks.current.edge, tasks.fuel, tasks.ticks) = registers;
+        tasks.current.polls = polls;
         (tasks.current.ip, tasks.current.frame, tasks.current.depth) =
             (top.ip, top.frame, top.depth);
         // SAFETY: the function has returned its result into the slot of its header.

@@ -9,7 +9,7 @@ use super::{Machine, dispatch};
 use crate::code::Exit;
 use crate::context::Context;
 use crate::fault::{Cause, FaultKind, Halt, Outcome, Unwinding};
-use crate::host::WakeUp;
+use crate::host::{Progress, WakeUp};
 use crate::tasks::Phase;
 use cove_lang::event::Event;
 use cove_lang::ir::InstanceId;
@@ -55,10 +55,12 @@ impl Running {
                 let Context { tasks, heap, layouts, .. } = &mut self.context;
                 tasks.finish_task(heap, layouts).unwrap_or_else(|halt| self.halt(halt));
             }
+            Exit::Poll => self.context.tasks.stop_at_poll(),
             Exit::Slice | Exit::SliceAtSafePoint if self.inspect().is_mid_write() => {}
             exit @ (Exit::Slice | Exit::SliceAtSafePoint) => {
-                self.context.tasks.current.at_safe_point = exit == Exit::SliceAtSafePoint;
-                self.context.tasks.turn_is_over = true;
+                let tasks = &mut self.context.tasks;
+                tasks.current.at_safe_point = exit == Exit::SliceAtSafePoint && !tasks.has_polls;
+                tasks.turn_is_over = true;
             }
             _ => {}
         }
@@ -66,6 +68,7 @@ impl Running {
     }
 
     fn next_turn(&mut self) {
+        self.tell_meetings();
         if self.heed_interrupt()
             || self.heed_budget()
             || self.context.tasks.is_idle() && self.notify_idle()
@@ -83,11 +86,16 @@ impl Running {
             match wake_up {
                 WakeUp::Answer(ticket, answer) => self.context.tasks.answer(ticket, answer),
                 WakeUp::Stop(message) => return self.stop_the_run(message),
+                WakeUp::End(outcome) => return self.context.tasks.outcome = Some(outcome),
+                WakeUp::Cue(task, until) => self.context.tasks.cue(task, until),
             }
         }
         let Context { tasks, heap, .. } = &mut self.context;
         if let Some(reason) = tasks.begin_next_turn(heap) {
             self.unwind_from_safe_point(reason);
+        } else if let Some(count) = tasks.current.polls_before_stop() {
+            let task = tasks.current.number;
+            self.tell(Progress::Polls { task, count });
         }
     }
 }
@@ -108,7 +116,12 @@ impl Machine {
         match *halt.0 {
             _ if is_quick_condition => {}
             Cause::Fault(kind, message) => self.raise_fault(kind, message),
-            Cause::Unwind(reason) => tasks.current.unwind(reason),
+            Cause::Unwind(reason) => {
+                if !matches!(reason, Unwinding::Fault(_)) {
+                    tasks.meet();
+                }
+                tasks.current.unwind(reason)
+            }
             Cause::Stop(message) => self.stop_the_run(message),
             Cause::Exit(status) => tasks.outcome = Some(Outcome::Exited(status)),
             Cause::Wait(wait) => {
@@ -126,14 +139,17 @@ impl Machine {
 
     fn raise_fault(&mut self, kind: FaultKind, message: String) {
         let fault = self.inspect().fault_here(kind, message);
+        self.context.tasks.meet();
         self.context.tasks.raise(fault);
     }
 
     /// A fault that ends the whole run without unwinding, as at a deadline.
     fn stop_the_run(&mut self, message: String) {
         self.context.tasks.leave_ended_task(&self.context.heap);
-        self.raise_fault(FaultKind::Ordinary, message);
-        self.context.tasks.outcome = self.fault().cloned().map(Outcome::Faulted);
+        self.tell_all_progress();
+        let fault = self.inspect().fault_here(FaultKind::Ordinary, message);
+        self.context.tasks.raise(fault.clone());
+        self.context.tasks.outcome = Some(Outcome::Faulted(fault));
     }
 
     /// Stops the current task at a safe point. Unless it waits, it has not raised the events before

@@ -2,7 +2,8 @@
 
 use super::Refusal;
 use super::entries::{Entry, Question};
-use crate::host::{Data, Effect, Host, Operation, Reply, Ticket, WakeUp};
+use crate::fault::Outcome;
+use crate::host::{Data, Effect, Host, Operation, Progress, Reply, Ticket, WakeUp};
 use crate::tasks::Tasks;
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hasher};
@@ -26,6 +27,8 @@ pub(crate) struct Log {
     abandoned: VecDeque<(usize, Ticket)>,
     /// Set once a replay has left its record, until the next rewind.
     has_diverged: bool,
+    /// How many meetings the host has heard of.
+    meetings_told: u64,
 }
 
 /// How far the run has come. A checkpoint has a copy.
@@ -52,6 +55,7 @@ impl Log {
             owed: VecDeque::new(),
             abandoned: VecDeque::new(),
             has_diverged: false,
+            meetings_told: 0,
         }
     }
 
@@ -111,6 +115,29 @@ impl Log {
             awaited.for_each(|it| self.owed.push_front((turn, it)));
         }
         (self.live_turn, self.has_diverged) = (self.cursor.turn, false);
+        self.tell_meetings(tasks);
+        self.meetings_told = tasks.meetings.count;
+        self.host.hear(Progress::Changed { meetings: self.meetings_told });
+        // A host that directs goes back too, and gives its answers again.
+        self.owed.retain(|_| !tasks.meetings.is_directed);
+    }
+
+    #[inline]
+    pub fn tell_meetings(&mut self, tasks: &Tasks) {
+        if tasks.meetings.count > self.meetings_told {
+            let (task, count) =
+                (tasks.meetings.last_task, tasks.meetings.count - self.meetings_told);
+            self.count_as_told(tasks);
+            self.host.hear(Progress::Meetings { task, count });
+        }
+    }
+
+    pub fn count_as_told(&mut self, tasks: &Tasks) {
+        self.meetings_told = self.meetings_told.max(tasks.meetings.count);
+    }
+
+    pub fn tell(&mut self, progress: Progress) {
+        self.host.hear(progress);
     }
 
     /// Stops the host's clock, until the run next needs the world.
@@ -121,8 +148,8 @@ impl Log {
     }
 
     /// See [`Host::finish`].
-    pub fn finish(&mut self) -> Result<(), String> {
-        self.host.finish()
+    pub fn finish(&mut self, outcome: Outcome) -> Outcome {
+        self.host.finish(outcome)
     }
 
     /// Whether the log goes on from here, or the replay has left it.
@@ -186,6 +213,7 @@ impl Log {
         let owed = self.owed.pop_front_if(|(due, _)| !is_evaluating && (idle || *due <= turn));
         let mut wake_ups = match owed {
             Some((_, wake_up)) => vec![wake_up],
+            None if tasks.needs_cue() => self.live_host().cues(tasks),
             None => self.live_host().wake_ups(idle),
         };
         if is_evaluating {

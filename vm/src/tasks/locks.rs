@@ -49,6 +49,7 @@ impl Tasks {
         match holder {
             _ if was_handed_over => {}
             0 => {
+                self.meet();
                 cell.set_state(heap, number);
                 self.current.push_cleanup(Duty::Lock { cell: cell.0.word(), variable: None });
             }
@@ -76,6 +77,7 @@ impl Tasks {
         else {
             unreachable!("locks are released in the order that they were taken");
         };
+        self.meet();
         let cell = Cell(Object::at(word));
         let value =
             variable.map(|offset| Value::within(layouts, cell.0.ty(), &self.current.stack, offset));

@@ -7,6 +7,7 @@
 
 mod choices;
 mod locks;
+mod meetings;
 mod outer;
 mod queue;
 mod scope;
@@ -16,6 +17,7 @@ mod unwind;
 mod waits;
 
 pub use choices::{Order, Switch};
+pub(crate) use meetings::Meetings;
 pub(crate) use scope::{Handle, Status};
 pub use stack::Variable;
 pub(crate) use stack::{Activation, Origin, Stack};
@@ -74,6 +76,9 @@ pub(crate) struct Tasks {
     pub attention: bool,
     pub turn_is_over: bool,
     pub outcome: Option<Outcome>,
+    pub meetings: Meetings,
+    /// Whether the code has polls. If so, a computation is stopped nowhere else.
+    pub has_polls: bool,
 }
 
 #[derive(Clone, Default)]
@@ -106,6 +111,10 @@ pub(crate) struct Task {
     pub phase: Phase,
     /// Whether it stands where a cancellation or a timeout may stop it.
     pub at_safe_point: bool,
+    has_started: bool,
+    /// How many polls it has passed since its last meeting, and the count at which it leaves the loop.
+    pub polls: u64,
+    pub poll_limit: u64,
     cancel_requested: bool,
     /// The outermost guard whose ticket has been answered.
     rung: Option<Ticket>,
@@ -209,6 +218,8 @@ impl Tasks {
             attention: false,
             turn_is_over: false,
             outcome: Some(Outcome::Finished),
+            meetings: Meetings::new(false),
+            has_polls: false,
         }
     }
 
@@ -224,7 +235,7 @@ impl Tasks {
         self.lock_queues.clear();
         self.announcements.clear();
         self.current.clear_frames();
-        (self.alive, self.turn_is_over, self.outcome) = (0, false, None);
+        (self.alive, self.turn_is_over, self.outcome) = (0, self.meetings.is_directed, None);
         self.refuel(SLICE);
     }
 
@@ -315,7 +326,10 @@ impl Task {
             result_type: Type::UNIT,
             is_async: false,
             phase: Phase::Ended(Status::Cancelled),
-            at_safe_point: true,
+            at_safe_point: parent != 0,
+            has_started: parent == 0,
+            polls: 0,
+            poll_limit: u64::MAX,
             cancel_requested: false,
             rung: None,
             wait: None,

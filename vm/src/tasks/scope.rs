@@ -108,6 +108,7 @@ impl Tasks {
         (body, entry): (Value, Entry),
         limit: Option<u64>,
     ) -> Result<Handle, Halt> {
+        self.meet();
         let index = self.room_in(scope, limit)?;
         value::check_task_safe(layouts, body, "be captured by a spawned task")?;
         let result = layouts.get(code.compiled_at(entry).result);
@@ -177,6 +178,7 @@ impl Tasks {
     fn request_cancel(&mut self, number: u64) {
         if let Some(task) = self.get_mut(number).filter(|task| !task.cancel_requested) {
             task.cancel_requested = true;
+            self.meet();
             self.disturb(number);
             self.announce(Event::Cancel, number);
         }
@@ -186,6 +188,7 @@ impl Tasks {
         if !task.is_retired() {
             task.0.set_state(heap, task.0.state() | Handle::RETIRED);
             self.alive = self.alive.saturating_sub(1);
+            self.meet();
         }
     }
 
@@ -241,6 +244,7 @@ impl Tasks {
         layouts: &Layouts,
         reason: Option<Unwinding>,
     ) {
+        self.meet();
         let task = &mut self.current;
         let status = match &reason {
             None => Status::Finished,

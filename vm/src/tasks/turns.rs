@@ -4,6 +4,7 @@ use super::{Edge, Phase, SLICE, Tally, Tasks};
 use crate::code::{CodeTable, Entry, Instruction};
 use crate::fault::{Halt, Unwinding};
 use crate::heap::Heap;
+use crate::host::Until;
 use cove_lang::event::Event;
 
 impl Tasks {
@@ -27,31 +28,52 @@ impl Tasks {
     /// Gives the turn to the next task that is ready, if any is. If that one is to stop where it
     /// stands, says why.
     pub fn begin_next_turn(&mut self, heap: &Heap) -> Option<Unwinding> {
-        if self.current.can_run() {
-            self.ready.push_back(self.current.number);
+        if self.meetings.is_directed {
+            let (next, until) = self.meetings.cue?;
+            self.take_out_of_turn(next, heap);
+            let is_there = matches!(until, Until::Polls(count) if self.current.polls >= count);
+            if is_there || self.current.number != next || !self.current.can_run() {
+                self.meetings.cue = None;
+                return None;
+            } else if let Until::Polls(count) = until {
+                (self.turn_is_over, self.current.poll_limit) = (false, count);
+                self.refuel(SLICE);
+                return None;
+            }
+        } else {
+            self.ready.extend(self.current.can_run().then_some(self.current.number));
+            // How often an idle machine comes here depends on the clock, so that must draw no number.
+            self.ready.front()?;
+            let index = self.choices.next(self.current.number, &self.ready);
+            let next = self.ready.swap_remove_front(index)?;
+            self.switch_to(next, heap);
         }
-        // How often an idle machine comes here depends on the clock, so that must draw no number.
-        self.ready.front()?;
-        let index = self.choices.next(self.current.number, &self.ready);
-        let next = self.ready.swap_remove_front(index)?;
-        self.switch_to(next, heap);
         self.turn_is_over = false;
         let pending = self.current.pending();
-        // With no fuel, the task comes back at the first place where it might be stopped.
-        self.refuel(if pending.is_some() { 0 } else { SLICE });
+        // The task comes back at the first place where it might be stopped.
+        self.current.poll_limit = if pending.is_some() { 0 } else { u64::MAX };
+        self.refuel(if pending.is_some() && !self.has_polls { 0 } else { SLICE });
         let at_safe_point = std::mem::take(&mut self.current.at_safe_point);
-        pending.filter(|_| at_safe_point)
+        let reason = pending.filter(|_| at_safe_point);
+        if !std::mem::replace(&mut self.current.has_started, true) || reason.is_some() {
+            self.meet();
+        }
+        reason
     }
 
     /// Between turns, gives the turn to a task, whether or not it waits.
     pub fn force_turn(&mut self, number: u64, heap: &Heap) {
-        if number != self.current.number {
-            self.ready.retain(|&other| other != number);
+        self.take_out_of_turn(number, heap);
+        self.wake(number);
+        self.turn_is_over = false;
+    }
+
+    fn take_out_of_turn(&mut self, number: u64, heap: &Heap) {
+        if self.others.contains_key(&number) {
+            self.ready.iter().position(|&it| it == number).map(|index| self.ready.remove(index));
             self.ready.extend(self.current.can_run().then_some(self.current.number));
             self.switch_to(number, heap);
         }
-        self.wake(number);
-        self.turn_is_over = false;
     }
 
     /// Makes the main task the current one, if that has ended.

@@ -84,6 +84,7 @@ impl Tasks {
     pub fn begin_guard(&mut self, guard: Guard) {
         if let Guard::Until(ticket) = guard {
             self.tickets.insert(ticket, self.current.number);
+            self.meet();
         }
         self.current.push_cleanup(Duty::Guard(guard));
     }
@@ -156,6 +157,7 @@ impl Tasks {
         if let Some(Duty::Guard(Guard::Until(ticket))) = task.cleanups.pop().map(|it| it.duty) {
             task.rung = task.rung.filter(|&rung| rung != ticket);
             self.drop_ticket(ticket);
+            self.meet();
         }
     }
 }

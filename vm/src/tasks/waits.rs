@@ -26,6 +26,10 @@ impl Tasks {
             }
             Wait::Task(_) => {}
         }
+        // The call of the host has been counted already.
+        if !matches!(wait, Wait::Host(..)) {
+            self.meet();
+        }
         self.current.wait = Some(wait);
         self.announce(Event::Wait, 0);
     }

@@ -6,7 +6,7 @@ use cove_lang::diagnostic::Diagnostic;
 use cove_lang::report::Renderer;
 use cove_stdlib::package::Error;
 use cove_vm::Interrupt;
-use serde_json::json;
+use serde_json::{Value as Json, json};
 
 use super::breakpoints::exception_filters;
 use super::moves;
@@ -34,11 +34,9 @@ pub fn initialize(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
     if client["pathFormat"].as_str().is_some_and(|format| format != "path") {
         return Err("the only `pathFormat` that cove knows is `path`".into());
     }
-    adapter.editor = Editor::called(client["clientID"].as_str());
-    adapter.positions.first_line = client["linesStartAt1"].as_bool().unwrap_or(true).into();
-    adapter.positions.first_column = client["columnsStartAt1"].as_bool().unwrap_or(true).into();
-    adapter.takes_invalidations = client["supportsInvalidatedEvent"] == true;
+    learn_traits(adapter, client);
     let mut body = json!({
+        "supportTerminateDebuggee": true,
         "exceptionBreakpointFilters": exception_filters(),
         "completionTriggerCharacters": [".", ":"],
     });
@@ -46,6 +44,15 @@ pub fn initialize(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
         body[format!("supports{capability}")] = true.into();
     }
     adapter.grant(call, body)
+}
+
+/// `client` is the arguments of `initialize`.
+pub fn learn_traits(adapter: &mut Adapter, client: &Json) {
+    adapter.editor = Editor::called(client["clientID"].as_str());
+    adapter.positions.first_line = client["linesStartAt1"].as_bool().unwrap_or(true).into();
+    adapter.positions.first_column = client["columnsStartAt1"].as_bool().unwrap_or(true).into();
+    adapter.takes_invalidations = client["supportsInvalidatedEvent"] == true;
+    adapter.client_traits = client.clone();
 }
 
 /// A request of our own, for what the `program` of a launch could mean.
@@ -71,6 +78,8 @@ pub fn launch(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
 pub fn restart(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
     if adapter.phase == Phase::Configuring {
         return Err("the program has yet to start".into());
+    } else if adapter.is_attached {
+        return Err("a program that has been attached to cannot be restarted from here".into());
     }
     let arguments = call.arguments["arguments"].clone();
     let settings = match arguments.is_null() {
@@ -111,7 +120,7 @@ fn prepare(adapter: &mut Adapter, call: &Call, settings: Settings) {
 /// A session is about to start, for this `launch` or `restart`.
 pub fn launched(adapter: &mut Adapter, call: &Call) {
     (adapter.phase, adapter.stop, adapter.arrival) = (Phase::Configuring, None, None);
-    if call.command == "launch" || adapter.editor.moves_breakpoints_unseen() {
+    if call.command != "restart" || adapter.editor.moves_breakpoints_unseen() {
         adapter.breakpoints.all.clear();
         adapter.launch = Some(call.clone());
         adapter.event("initialized", json!(null));
@@ -186,11 +195,12 @@ pub fn terminate(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
     if !matches!(adapter.phase, Phase::Idle | Phase::Ended) {
         stops::announce_exit(adapter, INTERRUPTED);
     }
-    adapter.is_quitting = adapter.phase != Phase::Idle;
+    (adapter.is_quitting, adapter.ends_program) = (adapter.phase != Phase::Idle, true);
     Ok(())
 }
 
 pub fn disconnect(adapter: &mut Adapter, call: &Call) -> Result<(), Failure> {
+    adapter.ends_program |= call.arguments["terminateDebuggee"] == true;
     adapter.is_disconnected = true;
     adapter.acknowledge(call)
 }

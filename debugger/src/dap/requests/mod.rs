@@ -2,6 +2,7 @@
 //!
 //! A handler that gives `Ok` has responded, or has seen to it that something will.
 
+mod attach;
 mod breakpoints;
 mod code;
 mod console;
@@ -32,6 +33,7 @@ fn handler(command: &str) -> Option<Handler> {
         "initialize" => launch::initialize,
         "targets" => launch::list_targets,
         "launch" => launch::launch,
+        "attach" => attach::attach,
         "restart" => launch::restart,
         "configurationDone" => launch::configuration_done,
         "terminate" => launch::terminate,

@@ -1,4 +1,4 @@
-//! Steps that call and return.
+//! Steps that call, return and poll.
 //!
 //! The word before a frame is the address of the instruction that called it. That says where
 //! the caller's frame is and where the result goes, so nothing else is saved.
@@ -69,6 +69,12 @@ steps! {
             return caller.exit(if r.fuel < 0 { Exit::Slice } else { Exit::Attention });
         }
         caller.dispatch()
+    }
+
+    Poll(r, _) {
+        let task = &mut r.context().tasks.current;
+        task.polls += 1;
+        if task.polls < task.poll_limit { r.next::<Then>() } else { r.exit_along(1, Exit::Poll) }
     }
 
     /// Not an instruction of the program, so it takes back its count.

@@ -2,7 +2,7 @@
 
 use super::arithmetic::form::{IMMEDIATE, LEFT_IS_LAST, RIGHT_IS_LAST, SLOTS};
 use super::arithmetic::*;
-use super::calls::{Call, CallClosure, CallDyn, Return};
+use super::calls::{Call, CallClosure, CallDyn, Poll, Return};
 use super::data::*;
 use super::natives::{Advance, Fault, Interpolate, Native};
 use super::{ANY_WIDTH, Both, Handler, Step, alone, handler};
@@ -54,6 +54,7 @@ pub(super) fn handler_for(instr: I) -> Handler {
         I::BranchText { .. } => alone::<BranchText>(),
         I::Switch { .. } => alone::<Switch>(),
         I::Loop { .. } => alone::<Loop>(),
+        I::Poll => alone::<Poll>(),
         I::Call { .. } => alone::<Call>(),
         I::CallClosure { .. } => alone::<CallClosure>(),
         I::CallDyn { .. } => alone::<CallDyn>(),
@@ -163,6 +164,7 @@ pairs! {
         I::Set { src: Srcs { len: 1, .. }, .. } => Set<1>,
         I::Push { src: Srcs { len: 1, .. }, .. } => Push<1>,
         I::ByteAt { .. } => ByteAt,
+        I::Poll => Poll,
     }
     second {
         I::BranchText { test: Test::Eq, .. } => BranchOnSameText<true>,

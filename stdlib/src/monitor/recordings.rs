@@ -1,0 +1,58 @@
+//! Opening a recording as a target, and saving a target's run as one.
+
+use super::targets::{adopt, calling_directory, directory_of, own_target};
+use super::{Context, Target};
+use crate::Plan;
+use crate::hosts::Console;
+use crate::package::Error;
+use crate::recording::{Recording, World};
+use cove_lang::Program;
+use cove_vm::{Paused, primitives};
+use std::path::Path;
+
+primitives! { RECORDINGS, call;
+    "std.monitor.Target.replay"(file: &str, target: &str) {
+        let directory = calling_directory(call.machine());
+        adopt(call, |program, loader| replay(program, loader, directory.as_deref(), file, target))?
+    }
+    "std.monitor.Target.save"(target: Target, file: &str) {
+        let context = Context::of(call.machine());
+        let (is_debugger, file) = (context.front_end.borrow().is_some(), context.directory.borrow().join(file));
+        match is_debugger {
+            true => save(&mut target.to_change(call)?, &file),
+            false => Err("only a debugger can save a recording".into()),
+        }
+    }
+}
+
+fn replay(
+    program: &mut Program,
+    loader: &Plan,
+    caller: Option<&Path>,
+    file: &str,
+    target: &str,
+) -> Result<Plan, Error> {
+    let directory = directory_of(loader, caller, file)
+        .ok_or_else(|| Error::Message(format!("`{file}` is not a file of this package")))?;
+    let recording = Recording::open(&directory.join(file))?;
+    let mut plan = if target.is_empty() {
+        recording.plan(program, loader.options)?
+    } else {
+        let (_, directory) = own_target(program, loader, caller, target)?;
+        recording.plan_trial(program, &directory, target, loader.options)?
+    };
+    plan.hosts.console = Console::Captured;
+    Ok(plan)
+}
+
+/// Writes a machine's run as a recording. Gives why that stops short of the present, if it does.
+pub fn save(machine: &mut Paused, file: &Path) -> Result<Option<String>, String> {
+    machine.tell_progress();
+    let context = Context::of(machine);
+    let saved = match (&context.plan.world, &*context.take.borrow()) {
+        (World::Replayed(replay), _) => replay.recording.save(file).map(|()| None),
+        (_, Some(take)) => take.borrow_mut().save(&machine.runtime.program.borrow(), file),
+        (_, None) => return Err("only the run of a program or of a test can be saved".into()),
+    };
+    saved.map_err(|error| format!("cannot write `{}`: {error}", file.display()))
+}

@@ -1,0 +1,136 @@
+//! A record, dealt out into one queue for each task, so that each can go through its own at its own pace.
+//!
+//! Invariant: every move can be undone, back to any count of meetings.
+
+use std::collections::{BTreeSet, HashMap};
+
+use cove_vm::host::{Data, Reply};
+
+use crate::recording::entries::{Ending, Entries, Entry};
+
+/// They are all held in memory.
+const MOST_ENTRIES: usize = 20_000_000;
+
+pub(super) struct Queues {
+    by_task: HashMap<u64, Queue>,
+    /// For each task that has entries left: the place of the next in the whole record, and the task.
+    heads: BTreeSet<(usize, u64)>,
+    /// The entry that the record ends with.
+    pub last: Entry,
+    /// How many meetings the run has had.
+    meetings: u64,
+    journal: Vec<Move>,
+}
+
+#[derive(Default)]
+struct Queue {
+    /// Each with its place in the whole record.
+    entries: Vec<(usize, Entry)>,
+    position: Position,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Position {
+    pub index: usize,
+    /// How many of the meetings at `index` have been had.
+    pub used: u64,
+}
+
+struct Move {
+    task: u64,
+    from: Position,
+    meetings_before: u64,
+}
+
+impl Queues {
+    pub fn new(mut entries: Entries) -> Queues {
+        let (mut by_task, mut owners) = (HashMap::<u64, Queue>::new(), HashMap::new());
+        let mut last = Entry::End(Ending::Left("it is too long to be tried further".into()));
+        for place in 0..MOST_ENTRIES {
+            let entry = entries.next();
+            let task = match &entry {
+                Entry::Call(call) => {
+                    owners.extend(ticket_in(call.operation, &call.reply).map(|it| (it, call.task)));
+                    call.task
+                }
+                Entry::Meetings { task, .. } | Entry::Polls { task, .. } => *task,
+                Entry::Answer(ticket, _) if let Some(owner) = owners.remove(ticket) => owner,
+                Entry::Answer(..) => continue,
+                Entry::End(_) | Entry::Flaw(_) => {
+                    last = entry;
+                    break;
+                }
+            };
+            by_task.entry(task).or_default().entries.push((place, entry));
+        }
+        let heads = by_task.iter().map(|(&task, queue)| (queue.entries[0].0, task)).collect();
+        Queues { by_task, heads, last, meetings: 0, journal: Vec::new() }
+    }
+
+    pub fn meetings(&self) -> u64 {
+        self.meetings
+    }
+
+    /// The tasks that have entries left, the one with the earliest first.
+    pub fn tasks(&self) -> impl Iterator<Item = u64> {
+        self.heads.iter().map(|&(_, task)| task)
+    }
+
+    pub fn position(&self, task: u64) -> Position {
+        self.by_task.get(&task).map(|queue| queue.position).unwrap_or_default()
+    }
+
+    /// What is left of a task's queue.
+    pub fn ahead(&self, task: u64) -> impl Iterator<Item = &Entry> {
+        let rest = self.by_task.get(&task).map(|queue| &queue.entries[queue.position.index..]);
+        rest.into_iter().flatten().map(|(_, entry)| entry)
+    }
+
+    /// Passes so many of a task's entries, while the run has so many meetings.
+    pub fn pass(&mut self, task: u64, entries: usize, meetings: u64) {
+        let from = self.position(task);
+        let to = Position { index: from.index + entries, used: 0 };
+        self.move_to(task, if entries == 0 { from } else { to }, meetings);
+    }
+
+    pub fn move_to(&mut self, task: u64, to: Position, meetings: u64) {
+        self.journal.push(Move { task, from: self.position(task), meetings_before: self.meetings });
+        self.meetings += meetings;
+        self.place(task, to);
+    }
+
+    /// Undoes moves until the run has had no more than so many meetings. Gives the task of the last.
+    pub fn undo_to(&mut self, meetings: u64) -> Option<u64> {
+        let mut task = None;
+        while let Some(last) =
+            self.journal.pop_if(|it| self.meetings > meetings || it.meetings_before == meetings)
+        {
+            (self.meetings, task) = (last.meetings_before, Some(last.task));
+            self.place(last.task, last.from);
+        }
+        task
+    }
+
+    fn place(&mut self, task: u64, position: Position) {
+        let Some(queue) = self.by_task.get_mut(&task) else { return };
+        let head = |index: usize| queue.entries.get(index).map(|&(place, _)| (place, task));
+        head(queue.position.index).map(|old| self.heads.remove(&old));
+        self.heads.extend(head(position.index));
+        queue.position = position;
+    }
+}
+
+/// The ticket that a reply gives its task: one to wait for, or that of an alarm.
+fn ticket_in(operation: &str, reply: &Reply) -> Option<u64> {
+    match reply {
+        Reply::Later(ticket) => Some(*ticket),
+        Reply::Now(Data::Case(0, ok))
+            if operation == "clock.setAlarm"
+                && let [Data::List(alarm)] = &ok[..]
+                && let [Data::Int(ticket), _] = alarm[..] =>
+        {
+            Some(ticket.cast_unsigned())
+        }
+        _ => None,
+    }
+}
