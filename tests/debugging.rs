@@ -137,14 +137,11 @@ fn a_replay_neither_writes_again_nor_sees_what_has_changed() {
 }
 
 #[test]
-fn the_past_cannot_be_changed_from_before_a_lasting_effect() {
+fn a_change_from_before_a_lasting_effect_is_only_a_what_if() {
     let project = Project::new(&[("main.cove", APPENDER), ("files/log.txt", "")]);
-    let commands = "u 6\nrn 2\nset old = \"no\"\np old\nn\nset old = \"yes\"\nc\n";
+    let commands = "u 6\nrn 2\nset old = \"no\"\nn\ndiscard\np old\nrn\nset old = \"yes\"\nc\n";
     let output = project.cove_with_input("debug --allow files main.cove", commands);
-    assert_says(
-        &output,
-        &["has since called `files.write`", "old = \"\"", "new future", "\"yes\""],
-    );
+    assert_says(&output, &["opens a what-if", "old = \"\"", "new future", "\"yes\""]);
     assert_eq!(fs::read_to_string(project.root().join("files/log.txt")).unwrap(), "x");
 }
 

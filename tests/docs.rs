@@ -15,7 +15,8 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use support::case::Case;
 use support::{Project, command, cove, entries, finish, repository};
 
-const PROMPTS: [&str; 4] = ["(cove) ", "[past] (cove) ", "[stopped] (cove) ", "[policy] (cove) "];
+const PROMPTS: [&str; 5] =
+    ["(cove) ", "[what-if] (cove) ", "[past] (cove) ", "[stopped] (cove) ", "[policy] (cove) "];
 
 fn main() {
     let pages = [entries(&repository("")), entries(&repository("docs"))].concat();

@@ -27,7 +27,7 @@ impl Engine {
             stress_gc: self.stress_gc,
             schedule_seed: self.schedule_seed,
             max_heap,
-..Options::default()
+            ..Options::default()
         }
     }
 }
@@ -58,7 +58,10 @@ impl Launch {
                 return Ok(Loaded { plan: recording.applied_to(loaded.plan), ..loaded });
             }
         };
-        if let Some(word) = self.words().first().or(arguments.first()) {
+        // The size of the heap is the replay's own affair.
+        let mut recorded = self.clone();
+        recorded.engine.max_heap = None;
+        if let Some(word) = recorded.words().first().or(arguments.first()) {
             return Err(Error::Message(format!(
                 "`{word}` cannot be given to a replay: its arguments, grants, limits and schedule are those of the recording"
             )));

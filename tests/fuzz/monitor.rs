@@ -27,7 +27,8 @@ fn meddling() {
                 "meddler/main.cove",
                 &MONITOR.replace("SEED", &seed.to_string()).replace("ROUNDS", rounds),
             ),
-            ("first/main.cove", &first),
+            // An evaluation may call the body of a timeout by itself, and would then sleep it out.
+            ("first/main.cove", &first.replace("sleep(1h)", "sleep(20ms)")),
             ("second/main.cove", include_str!("meddled.cove")),
         ]);
         let output = project.cove(&format!("run {flags} meddle"));

@@ -8,6 +8,7 @@ mod replays;
 #[path = "../support/mod.rs"]
 mod support;
 mod trials;
+mod what_if;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

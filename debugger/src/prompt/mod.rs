@@ -200,6 +200,7 @@ impl Prompter {
     fn text_of(&self, prompt: Prompt) -> String {
         let state = match self.dialect {
             _ if self.is_outer => "[policy] ",
+            _ if prompt.is_in_what_if => "[what-if] ",
             _ if prompt.is_in_past => "[past] ",
             Dialect::Repl if !prompt.has_ended => "[stopped] ",
             _ => "",

@@ -2,7 +2,7 @@
 
 use super::evaluate::{Compiled, evaluate};
 use super::frames::live;
-use super::history::{catch_up, explain};
+use super::history::{catch_up, check_change};
 use super::policies::{Command, command_of, why_no_command};
 use super::surroundings::Surroundings;
 use super::{Context, Target};
@@ -139,7 +139,7 @@ fn enter(
     let is_policy = |program: &Program, id| command_of(program, id, None).is_some();
     let is_edit = redefined(&program, home, &items).any(|id| !is_policy(&program, id));
     if is_edit {
-        machine.check_change().map_err(explain)?;
+        check_change(machine)?;
     }
     let source = program.sources.push(source);
     let entered = surroundings.enter(&mut program, home, source, frame.is_some());

@@ -223,6 +223,7 @@ pub enum Request {
 pub struct Prompt {
     pub is_in_past: bool,
     pub has_ended: bool,
+    pub is_in_what_if: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Recording and rewinding a target, and applying edits to it.
 
+use super::recordings::{may_open_what_if, open_what_if};
 use super::sources::{describe_function, function_of};
 use super::{Context, Target};
 use crate::package::{Error, Policies};
@@ -80,7 +81,21 @@ pub(super) fn change<T>(
     machine: &mut Paused,
     change: impl FnOnce(&mut Paused) -> T,
 ) -> Result<T, String> {
+    if let Err(refusal @ (Refusal::LastingEffect(_) | Refusal::Abandoned)) = machine.check_change()
+    {
+        check_change(machine)?;
+        open_what_if(machine)
+            .map_err(|why| format!("{}; nor can it be tried, as {why}", explain(refusal)))?;
+    }
     machine.change(change).map_err(explain)
+}
+
+/// Whether [`change`] would go ahead, if need be in a what-if.
+pub(super) fn check_change(machine: &Machine) -> Result<(), String> {
+    match machine.check_change() {
+        Err(Refusal::LastingEffect(_) | Refusal::Abandoned) if may_open_what_if(machine) => Ok(()),
+        checked => checked.map_err(explain),
+    }
 }
 
 /// Reads the files of a machine's package again. There may be values of the `live` types.
@@ -105,7 +120,7 @@ pub(super) fn read_again(
 
 /// Gives the names of the functions that have changed or are new.
 fn reload(machine: &mut Paused, watcher: &Context) -> Result<Vec<String>, String> {
-    machine.check_change().map_err(explain)?;
+    check_change(machine)?;
     let (live, _) = machine.census();
     let edit =
         read_again(machine, watcher, live).ok_or("this program has no files to reload")??;

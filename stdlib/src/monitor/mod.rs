@@ -34,6 +34,7 @@ pub use recordings::save;
 pub use sources::is_library;
 
 use crate::Plan;
+use crate::hosts::Console;
 use crate::package::Error;
 use crate::recording::Take;
 use cove_lang::Program;
@@ -75,6 +76,8 @@ pub struct Context {
     directory: RefCell<PathBuf>,
     /// The record of its run, if that is kept.
     pub(crate) take: RefCell<Option<Rc<RefCell<Take>>>>,
+    /// If it may go into a what-if, where that prints.
+    what_if_console: RefCell<Option<Console>>,
     front_end: RefCell<Option<Rc<RefCell<dyn FrontEnd>>>>,
     /// Those of the policies that it has loaded.
     policies: RefCell<Vec<PackageId>>,
@@ -94,6 +97,7 @@ impl Context {
             links_from: OnceCell::new(),
             directory: RefCell::default(),
             take: RefCell::default(),
+            what_if_console: RefCell::default(),
             front_end: RefCell::default(),
             policies: RefCell::default(),
             expressions: RefCell::default(),

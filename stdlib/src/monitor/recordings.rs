@@ -1,16 +1,27 @@
-//! Opening a recording as a target, and saving a target's run as one.
+//! Opening a recording as a target; saving a target's run as one; and what-ifs, which replay that.
 
 use super::targets::{adopt, calling_directory, directory_of, own_target};
 use super::{Context, Target};
 use crate::Plan;
 use crate::hosts::Console;
 use crate::package::Error;
-use crate::recording::{Recording, World};
+use crate::recording::{Recording, Replayer, World};
 use cove_lang::Program;
-use cove_vm::{Paused, primitives};
+use cove_vm::{Machine, Paused, primitives};
 use std::path::Path;
 
 primitives! { RECORDINGS, call;
+    "std.monitor.Target.allowWhatIfs"(target: Target) {
+        let watcher = Context::of(call.machine());
+        let console = watcher.front_end.borrow().is_some().then(|| watcher.plan.hosts.console.clone());
+        Context::of(target.machine(call)?).what_if_console.replace(Some(console.unwrap_or(Console::Captured)));
+    }
+    "std.monitor.Target.isInWhatIf"(target: Target) { target.machine(call)?.real_present().is_some() }
+    "std.monitor.Target.leaveWhatIf"(target: Target) {
+        let present = target.to_change(call)?.leave_branch();
+        Context::of(call.machine()).expressions.borrow_mut().forget();
+        present
+    }
     "std.monitor.Target.replay"(file: &str, target: &str) {
         let directory = calling_directory(call.machine());
         adopt(call, |program, loader| replay(program, loader, directory.as_deref(), file, target))?
@@ -55,4 +66,22 @@ pub fn save(machine: &mut Paused, file: &Path) -> Result<Option<String>, String>
         (_, None) => return Err("only the run of a program or of a test can be saved".into()),
     };
     saved.map_err(|error| format!("cannot write `{}`: {error}", file.display()))
+}
+
+pub(super) fn may_open_what_if(machine: &Machine) -> bool {
+    let context = Context::of(machine);
+    context.what_if_console.borrow().is_some() && context.take.borrow().is_some()
+}
+
+/// From here on, the machine is answered from the record of its own run.
+pub(super) fn open_what_if(machine: &mut Paused) -> Result<(), String> {
+    let context = Context::of(machine);
+    let (Some(take), Some(console)) =
+        (context.take.borrow().clone(), context.what_if_console.borrow().clone())
+    else {
+        return Err("the run has no record".into());
+    };
+    let host = Replayer::branching(&mut take.borrow_mut(), machine.meetings(), console)?;
+    machine.branch(Box::new(host));
+    Ok(())
 }

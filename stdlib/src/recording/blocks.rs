@@ -24,6 +24,10 @@ pub(super) enum Flaw {
     /// At about this offset.
     Damaged(u64),
     Unreadable(String),
+    /// There is more, but not the memory to try it.
+    TooLong,
+    /// It is the record of a run that has yet to end.
+    Present,
 }
 
 /// Writes what comes before the entries.
@@ -87,6 +91,11 @@ impl Blocks {
         Ok((header, Blocks { checksum: 0, ..blocks }))
     }
 
+    /// The blocks of entries, which start at this offset.
+    pub fn at(file: File, offset: u64) -> Blocks {
+        Blocks { file: Rc::new(file), offset, checksum: 0 }
+    }
+
     pub fn offset(&self) -> u64 {
         self.offset
     }
@@ -133,7 +142,9 @@ impl From<io::Error> for Flaw {
 impl Flaw {
     pub fn of_header(&self) -> String {
         match self {
-            Flaw::CutOff => "is cut off before the end of its sources".into(),
+            Flaw::CutOff | Flaw::TooLong | Flaw::Present => {
+                "is cut off before the end of its sources".into()
+            }
             Flaw::Damaged(_) => "is damaged before the end of its sources".into(),
             Flaw::Unreadable(why) => format!("cannot be read: {why}"),
         }

@@ -39,7 +39,9 @@ pub(super) fn entry(entry: &Entry) -> String {
         }
         Entry::End(Ending::Exited(status)) => format!("the run exits with status {status}"),
         Entry::End(Ending::Interrupted(_)) => "the run is interrupted".into(),
-        Entry::End(Ending::Left(why)) => format!("the recording ends here, where {}", clip(why, 0)),
+        Entry::Changed(_) => "the recording ends here, where the debugger changed the run".into(),
+        Entry::Flaw(Flaw::TooLong) => "the recording is too long to be tried further".into(),
+        Entry::Flaw(Flaw::Present) => "the real run has come no further than this".into(),
         Entry::Flaw(Flaw::CutOff) => "the recording ends here, before the run did".into(),
         Entry::Flaw(Flaw::Damaged(offset)) => {
             format!("the recording is damaged from here on, at byte {offset} of the file")

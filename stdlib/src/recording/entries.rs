@@ -43,8 +43,17 @@ pub(super) enum Entry {
     },
     Answer(Ticket, Data),
     End(Ending),
+    /// A debugger has changed the run, which goes on from just after so many meetings.
+    Changed(u64),
     /// Not in the file: what a reader gives where that has no `End`.
     Flaw(Flaw),
+}
+
+impl Entry {
+    /// Whether a replay from the start can go no further.
+    pub fn is_last(&self) -> bool {
+        matches!(self, Entry::End(_) | Entry::Changed(_) | Entry::Flaw(_))
+    }
 }
 
 #[derive(Clone)]
@@ -67,8 +76,6 @@ pub(super) enum Ending {
     Stopped(String),
     /// It would have ended well, but for a file that could not be written.
     Unsaved(String),
-    /// The run went on, and the recording does not, for this reason.
-    Left(String),
 }
 
 /// The start of an entry. Its values follow.
@@ -90,6 +97,7 @@ pub(super) enum Head {
     /// Then a value.
     Answer(Ticket),
     End(Ending),
+    Changed(u64),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -209,11 +217,12 @@ impl<'a> Decoder<'a> {
             Head::Polls { task, count } => Entry::Polls { task, count },
             Head::Answer(ticket) => Entry::Answer(ticket, self.value(0)?),
             Head::End(ending) => Entry::End(ending),
+            Head::Changed(meetings) => Entry::Changed(meetings),
         })
     }
 }
 
-/// The entries of a file, read a block at a time. The last is an `End` or a `Flaw`, and is never passed.
+/// The entries of a file, read a block at a time.
 #[derive(Clone)]
 pub(super) struct Entries {
     pub blocks: Blocks,
@@ -233,10 +242,16 @@ impl Entries {
         &mut self.ahead[0]
     }
 
+    /// The first entry that [is the last](Entry::is_last) is given over and over.
     pub fn next(&mut self) -> Entry {
-        let next = self.ahead.pop_front_if(|it| !matches!(it, Entry::End(_) | Entry::Flaw(_)));
+        if self.peek().is_last() { self.peek().clone() } else { self.next_regardless() }
+    }
+
+    /// Goes on past the end of a run, to what a debugger did next.
+    pub fn next_regardless(&mut self) -> Entry {
+        let next = self.ahead.pop_front_if(|it| !matches!(it, Entry::Flaw(_)));
         self.read_ahead();
-        next.unwrap_or_else(|| self.ahead[0].clone())
+        next.unwrap_or_else(|| self.peek().clone())
     }
 
     fn read_ahead(&mut self) {

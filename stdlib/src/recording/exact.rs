@@ -58,7 +58,7 @@ impl Exact {
                 {
                     cues.push(self.cue(task, Until::Meetings(self.stretch_of(task))));
                 }
-                Entry::End(_) | Entry::Flaw(_) if !cues.is_empty() => {}
+                ref last if last.is_last() && !cues.is_empty() => {}
                 _ if is_left_open => cues.push(self.past_the_end(cast, screen)),
                 _ => {
                     self.diverge("its tasks have not come as far");
@@ -127,7 +127,7 @@ impl Exact {
             Entry::End(recorded) if discriminant(recorded) == discriminant(&ending) => {
                 return outcome;
             }
-            Entry::End(Ending::Left(_)) | Entry::Flaw(_) => return outcome,
+            Entry::Changed(_) | Entry::Flaw(_) => return outcome,
             // A reader of the replay's own output may have left.
             _ if matches!(ending, Ending::Exited(_)) => return outcome,
             _ => self.diverge(&describe::entry(&Entry::End(ending))),
@@ -152,10 +152,10 @@ impl Exact {
 
     /// Whether the record is at its end, and the program did not end by itself.
     fn is_left_open(&mut self) -> bool {
-        use Ending::{Interrupted, Left, Stopped};
+        use Ending::{Interrupted, Stopped};
         matches!(
             self.entries.peek(),
-            Entry::Flaw(_) | Entry::End(Interrupted(_) | Stopped(_) | Left(_))
+            Entry::Changed(_) | Entry::Flaw(_) | Entry::End(Interrupted(_) | Stopped(_))
         )
     }
 

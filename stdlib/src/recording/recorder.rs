@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use cove_lang::defs::{FunctionId, Origin};
 use cove_lang::{PackageSources, Program};
 use cove_vm::Outcome;
-use cove_vm::host::{Data, Host, Operation, Progress, Reply, Ticket, WakeUp};
+use cove_vm::host::{Data, Host, Operation, Progress, Reply, Ticket, WakeUp, is_evaluation};
 
 use super::blocks::write_start;
-use super::entries::{Encoder, Ending, Head, Header};
+use super::entries::{Encoder, Ending, Entries, Head, Header};
 use super::tape::{Tape, create};
 use crate::Plan;
 use crate::hosts::{Hosts, declared_operations, fatal_signal};
@@ -30,7 +30,10 @@ pub(crate) struct Take {
     unsent_since: Option<Instant>,
     /// Why the host has stopped the run, if it has.
     stop: Option<String>,
-    ending: Option<Ending>,
+    /// Whether the last entry is an `End`.
+    has_ended: bool,
+    /// Whether a debugger changed the run before it first ended, if either has happened.
+    stops_short: Option<bool>,
 }
 
 /// What is run.
@@ -83,7 +86,15 @@ impl Take {
             Some(file) => Tape::to_file(file, &subject.start(program).ok()?),
             None => Tape::private(),
         };
-        Some(Take { subject, tape, meetings: (0, 0), unsent_since: None, stop: None, ending: None })
+        Some(Take {
+            subject,
+            tape,
+            meetings: (0, 0),
+            unsent_since: None,
+            stop: None,
+            has_ended: false,
+            stops_short: None,
+        })
     }
 
     /// Writes the run so far to a file. Gives why that stops short of the present, if it does.
@@ -93,19 +104,23 @@ impl Take {
         let mut file = create(name)?;
         io::Write::write_all(&mut file, &self.subject.start(program)?)?;
         self.tape.copy_to(&mut file)?;
-        let left = if let Some(Ending::Left(why)) = &self.ending { Some(why) } else { None };
-        Ok(self.tape.failure().or(left).cloned())
+        let changed = || "the debugger changed the run".to_string();
+        Ok(self.tape.failure().cloned().or((self.stops_short == Some(true)).then(changed)))
     }
 
-    /// Starts an entry, unless the recording has ended.
-    #[inline]
-    fn write(&mut self, head: Head) -> Option<&mut Encoder> {
+    /// All that has been written so far, or why that is not the whole run.
+    pub(super) fn entries(&mut self) -> Result<Entries, String> {
         self.write_meetings();
-        self.ending.is_none().then(|| {
-            self.tape.send_if_full();
-            self.tape.buffer.put(&head);
-            &mut self.tape.buffer
-        })
+        Ok(Entries::new(self.tape.blocks()?, declared_operations().map(Some).collect()))
+    }
+
+    /// Starts an entry.
+    #[inline]
+    fn write(&mut self, head: Head) -> &mut Encoder {
+        self.write_meetings();
+        self.tape.send_if_full();
+        self.tape.buffer.put(&head);
+        &mut self.tape.buffer
     }
 
     #[inline]
@@ -131,8 +146,10 @@ impl Take {
     }
 
     fn end(&mut self, ending: Ending) {
-        self.write(Head::End(ending.clone()));
-        self.ending.get_or_insert(ending);
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.write(Head::End(ending));
+            self.stops_short.get_or_insert(false);
+        }
         self.flush();
     }
 
@@ -159,11 +176,14 @@ impl Host for Recorder {
     }
 
     fn call(&mut self, operation: u32, arguments: Vec<Data>, task: u64) -> Reply {
+        if is_evaluation(task) {
+            return self.hosts.call(operation, arguments, task);
+        }
         let take = &mut *self.take.borrow_mut();
-        let mut entry = take.write(Head::Call { task, operation });
-        entry.iter_mut().for_each(|it| it.list(&arguments));
+        let entry = take.write(Head::Call { task, operation });
+        entry.list(&arguments);
         let reply = self.hosts.call(operation, arguments, task);
-        entry.iter_mut().for_each(|it| it.reply(&reply));
+        entry.reply(&reply);
         reply
     }
 
@@ -171,9 +191,7 @@ impl Host for Recorder {
         let (wake_ups, take) = (self.hosts.wake_ups(idle), &mut *self.take.borrow_mut());
         for wake_up in &wake_ups {
             match wake_up {
-                WakeUp::Answer(ticket, answer) => {
-                    take.write(Head::Answer(*ticket)).into_iter().for_each(|it| it.value(answer))
-                }
+                WakeUp::Answer(ticket, answer) => take.write(Head::Answer(*ticket)).value(answer),
                 WakeUp::Stop(message) => take.stop = Some(message.clone()),
                 WakeUp::End(_) | WakeUp::Cue(..) => {}
             }
@@ -192,8 +210,10 @@ impl Host for Recorder {
                 take.meetings = (task, take.meetings.1 + count);
             }
             Progress::Polls { task, count } => _ = take.write(Head::Polls { task, count }),
-            Progress::Changed { .. } => {
-                take.end(Ending::Left("the debugger changed the run".into()))
+            Progress::Changed { meetings } => {
+                take.write(Head::Changed(meetings));
+                take.has_ended = false;
+                take.stops_short.get_or_insert(true);
             }
         }
     }

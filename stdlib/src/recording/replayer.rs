@@ -1,19 +1,20 @@
 //! A host with no world. Its answers come from a recording, and all that it can do is print.
 
-use std::rc::Rc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use cove_vm::Outcome;
-use cove_vm::host::{Cast, Data, Effect, Host, Operation, Progress, Reply, Ticket, WakeUp};
+use cove_vm::host::{Cast, Data, Host, Operation, Progress, Reply, Ticket, WakeUp};
 
-use super::entries::{Ending, Entry};
+use super::entries::{Ending, Entries, Entry};
 use super::exact::Exact;
 use super::trial::Trial;
-use super::{Recording, Replay, describe};
+use super::{Replay, Take, describe};
 use crate::hosts::{Config, Console, Hosts, deadline_fault, flush_console, operation_name};
 
 pub(crate) struct Replayer {
-    recording: Rc<Recording>,
+    /// The record from its start, and the deadline of the run that it is of.
+    entries: Entries,
+    deadline: Option<Duration>,
     follower: Follower,
     screen: Screen,
     /// Since when a trial has been running on past the end of the record.
@@ -30,20 +31,31 @@ pub(super) struct Screen(Hosts);
 
 impl Replayer {
     pub fn new(replay: &Replay, console: Console) -> Replayer {
-        let recording = replay.recording.clone();
+        let (entries, deadline) = (replay.recording.entries(), replay.recording.header.deadline);
         let follower = match replay.is_trial {
-            true => Follower::Trial(Trial::new(recording.entries())),
+            true => Follower::Trial(Trial::new(entries.clone())),
             false => Follower::Exact(Exact::new(replay)),
         };
-        let hosts =
-            Hosts::new(Config { granted: vec!["console".into()], console, ..Config::default() });
-        Replayer { recording, follower, screen: Screen(hosts), overtime_since: None }
+        Replayer { entries, deadline, follower, screen: Screen::new(console), overtime_since: None }
+    }
+
+    /// For a what-if that starts after so many meetings of a live run, or else why there can be none.
+    pub fn branching(take: &mut Take, meetings: u64, console: Console) -> Result<Replayer, String> {
+        let entries = take.entries()?;
+        let follower = Follower::Trial(Trial::branching(entries.clone(), meetings)?);
+        Ok(Replayer {
+            entries,
+            deadline: None,
+            follower,
+            screen: Screen::new(console),
+            overtime_since: None,
+        })
     }
 
     /// Past the end of the record, a trial has as long as the whole recorded run was allowed.
     fn overdue(&mut self) -> Option<Vec<WakeUp>> {
         let is_past_the_end = matches!(&self.follower, Follower::Trial(trial) if trial.is_spent());
-        let deadline = self.recording.header.deadline.filter(|_| is_past_the_end)?;
+        let deadline = self.deadline.filter(|_| is_past_the_end)?;
         let is_overdue = self.overtime_since.get_or_insert_with(Instant::now).elapsed() > deadline;
         is_overdue.then(|| vec![WakeUp::Stop(deadline_fault(deadline))])
     }
@@ -51,7 +63,7 @@ impl Replayer {
 
 impl Host for Replayer {
     fn operation(&self, name: &str) -> Option<Operation> {
-        self.screen.0.operation(name).map(|it| Operation { effect: Effect::Harmless, ..it })
+        self.screen.0.operation(name)
     }
 
     fn call(&mut self, operation: u32, arguments: Vec<Data>, task: u64) -> Reply {
@@ -90,7 +102,7 @@ impl Host for Replayer {
             (Follower::Trial(trial), Progress::Meetings { task, count }) => trial.meet(task, count),
             (Follower::Trial(trial), Progress::Changed { meetings }) => trial.go_back_to(meetings),
             (Follower::Exact(_), Progress::Changed { meetings }) => {
-                self.follower = Follower::Trial(Trial::after(self.recording.entries(), meetings))
+                self.follower = Follower::Trial(Trial::after(self.entries.clone(), meetings))
             }
         }
     }
@@ -121,6 +133,10 @@ impl Host for Replayer {
 }
 
 impl Screen {
+    fn new(console: Console) -> Screen {
+        Screen(Hosts::new(Config { granted: vec!["console".into()], console, ..Config::default() }))
+    }
+
     /// Tells the user something of the replay itself.
     pub fn note(&mut self, text: &str) {
         if let Some(operation) = self.0.operation("console.eprintln") {
@@ -160,7 +176,7 @@ pub(super) fn ending_at(last: &Entry) -> WakeUp {
         }
         Entry::End(Ending::Interrupted(_)) => WakeUp::End(Outcome::Interrupted),
         Entry::End(Ending::Stopped(message)) => WakeUp::Stop(message.clone()),
-        Entry::End(Ending::Left(_)) | Entry::Flaw(_) => WakeUp::Stop(describe::entry(last)),
+        Entry::Changed(_) | Entry::Flaw(_) => WakeUp::Stop(describe::entry(last)),
         _ => WakeUp::Stop(format!("the recording ends here, where {}", describe::entry(last))),
     }
 }

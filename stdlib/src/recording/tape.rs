@@ -14,7 +14,7 @@ use std::thread;
 
 use cove_lang::report::printable;
 
-use super::blocks::{has_signature, write_block};
+use super::blocks::{Blocks, has_signature, write_block};
 use super::entries::Encoder;
 use crate::hosts::write_error;
 
@@ -101,14 +101,24 @@ impl Tape {
         self.file.as_ref().map_or(Ok(()), |file| copy(file, self.start, output))
     }
 
+    /// For reading all the entries so far. An error says why they are not all there.
+    pub fn blocks(&mut self) -> Result<Blocks, String> {
+        self.send();
+        self.wait();
+        self.failure().cloned().map_or(Ok(()), Err)?;
+        let file = self.file().and_then(|file| file.try_clone());
+        file.map(|file| Blocks::at(file, self.start)).map_err(|error| error.to_string())
+    }
+
+    fn file(&mut self) -> io::Result<Arc<File>> {
+        let file = self.file.take().map_or_else(|| tempfile::tempfile().map(Arc::new), Ok)?;
+        Ok(self.file.insert(file).clone())
+    }
+
     fn writer(&mut self) -> io::Result<&SyncSender<Order>> {
-        let file = match &self.file {
-            Some(file) => file,
-            None => self.file.insert(Arc::new(tempfile::tempfile()?)),
-        };
         let writer = match self.writer.take() {
             Some(writer) => writer,
-            None => spawn_writer(file.clone(), self.name.clone(), self.failure.clone())?,
+            None => spawn_writer(self.file()?, self.name.clone(), self.failure.clone())?,
         };
         Ok(self.writer.insert(writer))
     }

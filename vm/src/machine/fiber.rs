@@ -160,6 +160,7 @@ impl Machine {
         fiber.forget_last_request();
         let mut released = fiber.targets.get_mut(number)?.take()?;
         let target = unpinned(&mut released);
+        Paused(target).leave_branch();
         target.fiber.watcher = null_mut();
         target.events.watch_for(&target.context, &[]);
         target.update_announcing();

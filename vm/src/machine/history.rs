@@ -26,8 +26,10 @@ impl Machine {
 
     /// Whether the run could be changed here.
     pub fn check_change(&self) -> Result<(), Refusal> {
-        self.log.check_discard(&self.context.tasks)?;
-        if self.inspect().is_mid_write() { Err(Refusal::MidWrite) } else { Ok(()) }
+        if self.inspect().is_mid_write() {
+            return Err(Refusal::MidWrite);
+        }
+        self.log.check_discard(&self.context.tasks)
     }
 
     /// Whether the run has been here before, so that the world must not be touched.
@@ -72,7 +74,7 @@ impl Machine {
     }
 
     /// Gives the checkpoint's moment.
-    fn restore(&mut self, index: usize) -> u64 {
+    pub(super) fn restore(&mut self, index: usize) -> u64 {
         let restored = match self.checkpoints.restore(index, &mut self.context, &mut self.log) {
             Ok(restored) => restored,
             Err(error) => return self.lose_the_run(format!("cannot read history back: {error}")),
@@ -126,7 +128,9 @@ impl Paused<'_> {
 
     /// Makes every task leave what it is doing, releasing locks on the way. Nothing catches this.
     pub fn abort(&mut self) -> Result<(), Refusal> {
-        if let Err(refusal @ Refusal::LastingEffect(_)) = self.check_change() {
+        if let Err(refusal @ Refusal::LastingEffect(_)) =
+            self.log.check_discard(&self.context.tasks)
+        {
             return Err(refusal);
         }
         self.change_regardless(|Paused(machine)| {

@@ -13,6 +13,7 @@
 //! | [`Call`] | a primitive that it runs | reach its targets |
 //! | `Running` | its own coroutine | pass control to another machine |
 
+mod branch;
 mod delivery;
 mod dispatch;
 mod edit;
@@ -112,6 +113,8 @@ pub struct Machine {
     evaluator: Evaluator,
     log: Log,
     checkpoints: Checkpoints,
+    /// Set in a side branch.
+    trunk: Option<Box<branch::Trunk>>,
     sampler: Option<sampling::Sampler>,
     pub runtime: Rc<Runtime>,
     pub options: Options,
@@ -147,6 +150,7 @@ impl Machine {
             evaluator: Evaluator::new(),
             log: Log::new(host),
             checkpoints: Checkpoints::default(),
+            trunk: None,
             sampler: None,
             runtime: runtime.clone(),
             options,

@@ -37,6 +37,7 @@ impl Paused<'_> {
     pub fn reset(&mut self, host: Box<dyn Host>) {
         let machine = &mut *self.0;
         machine.log.rest();
+        machine.trunk = None;
         (machine.context.tasks, machine.log) = (machine.options.tasks(&*host), Log::new(host));
         machine.note_jump();
         machine.events.start_again();

@@ -75,7 +75,12 @@ impl Checkpoints {
     }
 
     pub fn clear(&mut self) {
-        *self = Checkpoints { budget: self.budget, ..Checkpoints::default() };
+        *self = self.branch();
+    }
+
+    /// None yet, with the same budget.
+    pub fn branch(&self) -> Checkpoints {
+        Checkpoints { budget: self.budget, ..Checkpoints::default() }
     }
 
     /// The moment of the first.

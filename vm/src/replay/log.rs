@@ -59,6 +59,12 @@ impl Log {
         }
     }
 
+    /// A log for another host, which takes over from here.
+    pub fn branch(&mut self, host: Box<dyn Host>, tasks: &Tasks) -> Log {
+        self.rest();
+        Log { cursor: self.cursor, meetings_told: tasks.meetings.count, ..Log::new(host) }
+    }
+
     /// For what a replay may ask of it too.
     pub fn host(&self) -> &dyn Host {
         &*self.host
@@ -167,7 +173,9 @@ impl Log {
     ) -> Reply {
         let question = self.count_call(tasks, operation, &arguments);
         let reply = self.live_host().call(operation.id, arguments, tasks.current.number);
-        let name = || (operation.effect == Effect::Lasting).then(|| name().into());
+        // A host that directs has only a record behind it.
+        let lasts = operation.effect == Effect::Lasting && !tasks.meetings.is_directed;
+        let name = || lasts.then(|| name().into());
         self.write(|| Entry::Reply(question, reply.clone(), name()));
         reply
     }

@@ -32,6 +32,11 @@ impl Meetings {
         let limit = if is_directed { 0 } else { u64::MAX };
         Meetings { count: 0, last_task: 0, limit, cue: None, is_directed }
     }
+
+    /// From now on, a host says whose turn it is.
+    pub fn direct(&mut self) {
+        (self.is_directed, self.limit) = (true, 0);
+    }
 }
 
 impl Tasks {

@@ -8,6 +8,7 @@
 
 mod queues;
 mod roles;
+mod timeline;
 
 use cove_vm::host::{Cast, Data, Reply, Until, WakeUp, is_evaluation};
 
@@ -16,6 +17,7 @@ use super::entries::{Call, Entries, Entry};
 use super::replayer::{NEVER, Screen, ending_at};
 use queues::{Position, Queues};
 use roles::{Role, depends_on_files, usual_reply};
+use timeline::Timeline;
 
 /// How many entries an output is looked for in. Beyond that it counts as new.
 const LOOKAHEAD: usize = 1_000;
@@ -24,6 +26,8 @@ const PATIENCE: u32 = 1_000;
 
 pub(super) struct Trial {
     queues: Queues,
+    /// Whether to tell of what is written or sent just as it was recorded, too.
+    shows_all_output: bool,
     idle_turns: u32,
     last_task: u64,
     /// The count of meetings at which the console's text first differed, and at which a file's did.
@@ -34,9 +38,24 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub fn new(entries: Entries) -> Trial {
+    pub fn new(mut entries: Entries) -> Trial {
+        Trial::of(Queues::new(|| entries.next(), 0))
+    }
+
+    /// For a what-if that starts after so many meetings of a session's own record.
+    pub fn branching(entries: Entries, meetings: u64) -> Result<Trial, String> {
+        let mut timeline = Timeline::new(entries);
+        let queues = Queues::new(|| timeline.next(), meetings);
+        match queues.meetings() == meetings {
+            true => Ok(Trial { shows_all_output: true, ..Trial::of(queues) }),
+            false => Err(describe::entry(&queues.last)),
+        }
+    }
+
+    fn of(queues: Queues) -> Trial {
         Trial {
-            queues: Queues::new(entries),
+            queues,
+            shows_all_output: false,
             idle_turns: 0,
             last_task: 0,
             printed_otherwise: None,
@@ -191,6 +210,11 @@ impl Trial {
                 ))
             }
             (Role::Pause, Some(recorded)) => recorded.reply,
+            (Role::Output, Some(recorded)) if is_same && self.shows_all_output => {
+                let call = describe::call(operation, arguments);
+                screen.note(&format!("task {task} would call {call}, as it did"));
+                recorded.reply
+            }
             (_, Some(recorded)) if is_same => recorded.reply,
             (Role::Question | Role::Pause, _) => {
                 let next = self.next_call(task, |it| matches!(it, Role::Question | Role::Pause));

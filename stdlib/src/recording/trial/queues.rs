@@ -6,7 +6,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use cove_vm::host::{Data, Reply};
 
-use crate::recording::entries::{Ending, Entries, Entry};
+use crate::recording::blocks::Flaw;
+use crate::recording::entries::Entry;
 
 /// They are all held in memory.
 const MOST_ENTRIES: usize = 20_000_000;
@@ -43,28 +44,39 @@ struct Move {
 }
 
 impl Queues {
-    pub fn new(mut entries: Entries) -> Queues {
+    /// Leaves out what comes before so many meetings are over. If the record is shorter, `meetings` is less.
+    pub fn new(mut next: impl FnMut() -> Entry, from: u64) -> Queues {
         let (mut by_task, mut owners) = (HashMap::<u64, Queue>::new(), HashMap::new());
-        let mut last = Entry::End(Ending::Left("it is too long to be tried further".into()));
-        for place in 0..MOST_ENTRIES {
-            let entry = entries.next();
-            let task = match &entry {
+        let (mut last, mut meetings, mut place) = (Entry::Flaw(Flaw::TooLong), 0, 0);
+        while place < MOST_ENTRIES {
+            let (mut entry, mut is_over) = (next(), meetings < from);
+            let task = match &mut entry {
                 Entry::Call(call) => {
                     owners.extend(ticket_in(call.operation, &call.reply).map(|it| (it, call.task)));
+                    meetings += u64::from(is_over);
                     call.task
                 }
-                Entry::Meetings { task, .. } | Entry::Polls { task, .. } => *task,
+                Entry::Meetings { task, count } => {
+                    let passed = (from - meetings).min(*count);
+                    (meetings, *count) = (meetings + passed, *count - passed);
+                    is_over = *count == 0;
+                    *task
+                }
+                Entry::Polls { task, .. } => *task,
                 Entry::Answer(ticket, _) if let Some(owner) = owners.remove(ticket) => owner,
                 Entry::Answer(..) => continue,
-                Entry::End(_) | Entry::Flaw(_) => {
+                Entry::End(_) | Entry::Changed(_) | Entry::Flaw(_) => {
                     last = entry;
                     break;
                 }
             };
-            by_task.entry(task).or_default().entries.push((place, entry));
+            if !is_over {
+                by_task.entry(task).or_default().entries.push((place, entry));
+                place += 1;
+            }
         }
         let heads = by_task.iter().map(|(&task, queue)| (queue.entries[0].0, task)).collect();
-        Queues { by_task, heads, last, meetings: 0, journal: Vec::new() }
+        Queues { by_task, heads, last, meetings, journal: Vec::new() }
     }
 
     pub fn meetings(&self) -> u64 {
