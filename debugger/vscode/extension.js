@@ -1,21 +1,31 @@
-// Connects VS Code to `cove dap`, which does all the debugging.
+// Connects VS Code to `cove dap`, which does all the debugging, and puts the other parts together.
 
 const { execFile } = require("node:child_process");
 const path = require("node:path");
 const { promisify } = require("node:util");
 const vscode = require("vscode");
 const { registerQuestions } = require("./questions");
+const { Server, locationOf } = require("./server");
 const { findTargets } = require("./targets");
+const { Tests } = require("./tests");
 
 /** @typedef {{ name: string, usage: string, doc: string, takesArguments: boolean }} Policy */
+/** @typedef {import("./server").Runnable} Runnable */
 
 /** @param {vscode.ExtensionContext} context */
 function activate(context) {
+  const server = new Server(() => executable(undefined));
+  const tests = new Tests(server, executable, debug);
   context.subscriptions.push(
+    server,
+    tests,
+    vscode.commands.registerCommand("cove.restartServer", () => server.restart()),
+    vscode.commands.registerCommand("cove.run", (runnable) => (runnable.isTest ? tests.runOne(runnable) : run(runnable))),
+    vscode.commands.registerCommand("cove.debug", debug),
     vscode.debug.registerDebugAdapterDescriptorFactory("cove", { createDebugAdapterDescriptor: adapter }),
     vscode.debug.registerDebugConfigurationProvider("cove", {
       resolveDebugConfiguration: withDefaults,
-      resolveDebugConfigurationWithSubstitutedVariables: withTarget,
+      resolveDebugConfigurationWithSubstitutedVariables: async (folder, given) => withTarget(folder, await withTest(server, given)),
     }),
     vscode.commands.registerCommand("cove.runPolicy", runPolicy),
     ...registerQuestions(enter),
@@ -51,6 +61,48 @@ async function executable(folder) {
  */
 function withDefaults(folder, given) {
   return { type: "cove", request: "launch", name: "Cove", reloadOnSave: true, workspaceFolder: folder?.uri.fsPath, ...given };
+}
+
+/**
+ * If nothing is named, and the caret is in a test, that test is meant.
+ * @param {InstanceType<typeof Server>} server
+ * @param {vscode.DebugConfiguration} given
+ * @returns {Promise<vscode.DebugConfiguration>}
+ */
+async function withTest(server, given) {
+  const editor = vscode.window.activeTextEditor;
+  if (given.program || given.test || editor?.document.languageId !== "cove") return given;
+  const runnables = await server.runnables(editor.document.uri);
+  const test = runnables.find((it) => it.isTest && locationOf(it).range.contains(editor.selection.active));
+  return test ? { ...given, test: test.name, program: test.program, cwd: test.cwd } : given;
+}
+
+/**
+ * Runs a program in a terminal.
+ * @param {Runnable} runnable
+ */
+async function run(runnable) {
+  const { name, program, cwd } = runnable;
+  const folder = vscode.workspace.getWorkspaceFolder(locationOf(runnable).uri);
+  const execution = new vscode.ProcessExecution(await executable(folder), ["run", program], { cwd });
+  await vscode.tasks.executeTask(new vscode.Task({ type: "process" }, folder ?? vscode.TaskScope.Workspace, name, "cove", execution));
+}
+
+/**
+ * Debugs a program or a test, and waits for the session to end.
+ * @param {Runnable} runnable
+ */
+async function debug(runnable) {
+  const { name, isTest, program, cwd } = runnable;
+  const folder = vscode.workspace.getWorkspaceFolder(locationOf(runnable).uri);
+  /** @type {vscode.Disposable | undefined} */
+  let listener;
+  const ended = new Promise((resolve) => {
+    listener = vscode.debug.onDidTerminateDebugSession((session) => session.name === name && resolve(undefined));
+  });
+  const configuration = { type: "cove", request: "launch", name, program, cwd, test: isTest ? name : undefined };
+  if (await vscode.debug.startDebugging(folder, configuration)) await ended;
+  listener?.dispose();
 }
 
 /**

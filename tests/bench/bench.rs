@@ -16,6 +16,7 @@ mod startup;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
+mod writing;
 
 use clap::Parser;
 use measure::{Bench, Outcome};
@@ -41,6 +42,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Coverage", monitoring::coverage),
     ("Profilers", monitoring::tools),
     ("Editors", editors::rows),
+    ("Language server", writing::rows),
 ];
 
 #[derive(Parser)]

@@ -47,7 +47,7 @@ pub fn rows(bench: &Bench) -> Outcome<Table> {
 }
 
 /// A program of so many lines, in which each part uses the one before.
-fn source(lines: u32) -> String {
+pub fn source(lines: u32) -> String {
     const PART: &str = r#"struct ItemTHIS { name: String, weight: Int }
 
 enum StateTHIS { Empty, Holds(ItemTHIS) }

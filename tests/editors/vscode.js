@@ -244,7 +244,132 @@ async function debugConsole(bench) {
   await bench.see(".notification-toast", /is not set.*takngs/);
 }
 
+/**
+ * Types the start of a name, and takes the completion that is offered first.
+ * @param {Workbench} bench
+ * @param {string} start
+ * @param {string} name
+ */
+async function complete(bench, start, name) {
+  await bench.page.keyboard.type(start, { delay: 50 });
+  await bench.see(".suggest-widget.visible .monaco-list-row.focused", name);
+  await bench.page.keyboard.press("Tab");
+}
+
+/**
+ * @param {Workbench} bench
+ * @param {string} title
+ */
+async function clickLastLens(bench, title) {
+  await bench.page.locator(".codelens-decoration a", { hasText: title }).last().click();
+}
+
+/** @param {Workbench} bench */
+async function writeTestDebugAndMend(bench) {
+  const { page } = bench;
+  const [file, type] = ["app/tip.cove", (/** @type {string} */ text) => page.keyboard.type(text, { delay: 20 })];
+  bench.write(file, "");
+  await bench.openFolder();
+  await bench.open(file);
+  await bench.see(".statusbar-item", "Cove");
+  await type("fn tip(bill: ");
+  await complete(bench, "Invo", "Invoice");
+  await type(") -> Int {\nlet share = ");
+  await complete(bench, "bill.goo", "goods");
+  await type(" / 100\nshaer");
+  await page.locator(".squiggly-error").first().waitFor();
+  // The first diagnostic may be about text that has since changed.
+  await bench.until("the fix is offered", async () => {
+    await page.keyboard.press("Escape");
+    await page.keyboard.press("Control+Period");
+    await page.waitForTimeout(2000);
+    return page.locator(".action-widget", { hasText: /Write .?share/ }).isVisible();
+  });
+  await page.keyboard.press("Enter");
+  await page.locator(".squiggly-error").first().waitFor({ state: "detached" });
+
+  await page.keyboard.press("Control+End");
+  await type("\n\ntest fn tipsATenth() -> Result<Unit, Error> {\nlet order = Order(");
+  await bench.see(".parameter-hints-widget", "customer: String");
+  await complete(bench, "id", "id:");
+  await type('1, customer: "Ann", lines: [], handling: [])\nlet given = tip(Invoice(order, 500, 0, 0))\n');
+  await complete(bench, "assertEq", "assertEqual");
+  await type("(given, 50)");
+  await clickLastLens(bench, "Run");
+  await bench.see(".test-error-content-widget", /5\s!=\s50/);
+  await page.locator(".glyph-margin-widgets .codicon-testing-failed-icon").waitFor();
+  await page.screenshot({ path: path.join(repository, "target/screenshots/failed.png") });
+  await page.keyboard.press("Escape");
+
+  await clickLastLens(bench, "Debug");
+  await bench.see(FRAMES, /app\.tipsATenth.*tip\.cove.*9:/);
+  await bench.see(".view-line", /given\s=\s5$/);
+  await page.locator(VARIABLES, { hasText: /^given/ }).click({ button: "right" });
+  await page.locator(".monaco-menu .action-item", { hasText: "Why?" }).click({ delay: 200 });
+  await page.locator(".customview-tree .monaco-list-row", { hasText: "bill.goods / 100" }).first().click();
+  await bench.see(FRAMES, /app\.tip.*tip\.cove.*[23]:/);
+  await bench.see(STATE, "in the past");
+  await page.locator(".view-line", { hasText: /given\s=\s5$/ }).first().waitFor({ state: "detached" });
+  await bench.see(".view-line", /bill\s=\sInvoice\(order/);
+  await page.screenshot({ path: path.join(repository, "target/screenshots/past.png") });
+  await stopDebugging(bench);
+
+  await bench.open(file, 2);
+  await page.keyboard.press("End");
+  await page.keyboard.press("Backspace");
+  await clickLastLens(bench, "Run");
+  await page.locator(".glyph-margin-widgets .codicon-testing-passed-icon").waitFor();
+}
+
+/** @param {Workbench} bench */
+async function testingView(bench) {
+  const { page } = bench;
+  await bench.openFolder(bench.parent);
+  await bench.open("app/invoice.cove", 53);
+  await bench.see(".codelens-decoration", "Debug");
+  await bench.command("Test: Run All Tests with Coverage");
+  await page.locator(".coverage-deco-gutter.coverage-deco-miss").first().waitFor();
+  await page.locator(".coverage-deco-gutter.coverage-deco-hit").first().waitFor();
+  await page.screenshot({ path: path.join(repository, "target/screenshots/coverage.png") });
+
+  await bench.breakAt("app/invoice.cove", 45);
+  await bench.open("app/invoice.cove", 53);
+  for (const start of [() => page.keyboard.press("F5"), () => bench.command("Test: Debug Test at Cursor")]) {
+    await start();
+    await bench.see(FRAMES, "app.largeOrdersAreDiscounted");
+    await stopDebugging(bench);
+    await bench.open("app/invoice.cove", 53);
+  }
+}
+
+/** @param {Workbench} bench */
+async function navigateRenameAndRun(bench) {
+  const { page } = bench;
+  await bench.openFolder();
+  await bench.open("app/invoice.cove", 48);
+  await bench.see(".codelens-decoration", "Debug");
+  await page.keyboard.press("Control+ArrowRight");
+  await page.keyboard.press("Control+ArrowRight");
+  await page.keyboard.press("F2");
+  await page.locator(".rename-box input").fill("amount");
+  await page.keyboard.press("Enter");
+  await bench.until("the other file is changed", () => bench.read(MAIN).includes("amount("));
+
+  await bench.open("app/invoice.cove", 49);
+  await page.keyboard.press("End");
+  for (let step = 0; step < 7; step++) await page.keyboard.press("ArrowLeft");
+  await page.keyboard.press("F12");
+  await bench.see(".tab.active", "numbers.cove");
+
+  await bench.open(MAIN);
+  await page.locator(".codelens-decoration a", { hasText: "Run" }).first().click();
+  await bench.see(".terminal-wrapper, .notification-toast, .single-terminal-tab", /app\.main/);
+}
+
 const TRIALS = [
+  writeTestDebugAndMend,
+  testingView,
+  navigateRenameAndRun,
   stepsAndPolicies,
   typingWithAutoSave,
   savingWhileRunning,

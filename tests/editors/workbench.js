@@ -132,7 +132,7 @@ class Workbench {
  */
 function startServer(scratch, password) {
   const PATH = path.join(repository, "target/debug") + path.delimiter + process.env.PATH;
-  const homes = { XDG_CONFIG_HOME: scratch, XDG_DATA_HOME: scratch };
+  const homes = { XDG_CONFIG_HOME: scratch, XDG_DATA_HOME: scratch, XDG_CACHE_HOME: scratch };
   // Without VSCODE_CLI, extensions get the PATH of a login shell instead.
   const env = { ...process.env, ...homes, PATH, VSCODE_CLI: "1", PASSWORD: password, EXTENSIONS_GALLERY: "{}" };
   const own = ["--user-data-dir", path.join(scratch, "data"), "--extensions-dir", path.join(scratch, "extensions")];

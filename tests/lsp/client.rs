@@ -118,7 +118,7 @@ impl Client {
         self.write(&frame(message.to_string().as_bytes()));
     }
 
-    fn receive(&mut self) -> Json {
+    pub fn receive(&mut self) -> Json {
         let message = self.incoming.recv_timeout(TIMEOUT);
         let message = message.unwrap_or_else(|_| panic!("no answer came\n{}", self.errors()));
         let params = &message["params"];

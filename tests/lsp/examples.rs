@@ -103,7 +103,9 @@ fn behaviour(project: &Project, package: &str) -> Vec<String> {
     let directory = project.root().join(package);
     let manifest = fs::read_to_string(directory.join("cove.toml")).unwrap();
     let runs = manifest.lines().filter_map(|line| line.strip_prefix("[run.")?.strip_suffix(']'));
-    let mut commands = vec![vec!["check", "--deny-warnings"], vec!["test"]];
+    let mut commands = vec![vec!["check", "--deny-warnings"]];
+    // Those tests hand names to a debugger in strings, which a rename leaves alone.
+    commands.extend((package != "policies").then(|| vec!["test"]));
     // The others depend on the time, or on the order of their tasks.
     commands
         .extend(runs.filter(|_| !["jobs", "race"].contains(&package)).map(|run| vec!["run", run]));

@@ -159,6 +159,7 @@ fn values_are_shown_for_the_variables_in_scope_at_a_stop() {
     }";
     let place = client.set(MAIN, text);
     let values = client.inline_values(place);
+    assert_eq!(client.inline_values(client.find(MAIN, "l‸et later")), values);
     let show = |it: &Json| {
         format!("{}:{}", it["range"]["start"]["line"], it["variableName"].as_str().unwrap())
     };

@@ -77,7 +77,7 @@ fn a_near_name_or_a_missing_use_has_a_fix() {
     let mut client = Client::with_files(&[]);
     for (right, wrong) in [
         ("self.wide += by", "self.wdie‸ += by"),
-        ("size.grow(", "size.‸gorw("),
+        ("size.grow(", "‸size.gorw("),
         ("square(side: 2)", "square(‸sid: 2)"),
         ("all: Sizes", "all: ‸Sizess"),
         ("Slot.Empty.or", "‸Empty.or"),

@@ -83,7 +83,9 @@ pub fn inline_values(
 ) -> Option<Vec<InlineValue>> {
     let (project, file) = workspace.file(&params.text_document.uri)?;
     let text = project.text(file);
-    let stop = text.offset(params.context.stopped_location.start);
+    // VS Code gives a column one past the stop's. The one before a statement is in the same scope.
+    let Position { line, character } = params.context.stopped_location.start;
+    let stop = text.offset(Position::new(line, character.saturating_sub(1)));
     let mut spans = project.analysis.variables_before(file, stop);
     spans.sort();
     let source = project.analysis.source(file);

@@ -63,7 +63,9 @@ pub fn fixes(workspace: &mut Workspace, params: CodeActionParams) -> Option<Code
     let (project, file) = workspace.file(&params.text_document.uri)?;
     while project.analysis.check_more(file) {}
     let text = project.text(file);
-    let [start, end] = [params.range.start, params.range.end].map(|it| text.offset(it));
+    // Not every editor can put the cursor on a diagnostic, so anywhere on its line will do.
+    let start = text.offset(Position { character: 0, ..params.range.start });
+    let end = text.offset(Position { character: u32::MAX, ..params.range.end });
     let action = |diagnostic: &Diagnostic| {
         let (title, span, new_text) = fix(project, diagnostic, text.line_break())?;
         let edits =
