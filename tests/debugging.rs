@@ -51,7 +51,17 @@ fn the_commands_of_the_startup_file_run_first() {
     let output = project.cove_with_input("debug app", "print size\n");
     let refusal = "did you mean `break`?\nthat was `brake 8`, in .cove/startup";
     assert_says(&output, &[refusal, "breakpoint 1, app.main", "size = \"é\""]);
-    assert!(!project.cove_with_input("repl", "1\n").stdout.contains("breakpoint"));
+    project.cove("run --record run.coverec app");
+    for (line, input, answer) in [
+        ("repl", "6 * 7\n", "42"),
+        ("debug --replay run.coverec", "next\nwhy size\n", "the literal"),
+    ] {
+        let output = project.cove_with_input(line, input);
+        assert!(
+            output.stdout.contains(answer) && !output.stdout.contains("breakpoint"),
+            "{output}"
+        );
+    }
 }
 
 #[test]

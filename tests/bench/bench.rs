@@ -37,6 +37,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Watchpoints", debugging::watchpoints),
     ("Conditions", debugging::conditions),
     ("Going back", debugging::going_back),
+    ("Questions", debugging::questions),
     ("REPL", repl::rows),
     ("Monitors", monitoring::events),
     ("Coverage", monitoring::coverage),

@@ -34,6 +34,9 @@ const CONDITIONS: &[(&str, &str, &str)] = &[
     ("false condition on a watchpoint", "next\nwatch total if total < 0\ncontinue", "watchpoint"),
 ];
 
+/// Each is asked at the end of `debugging/turns.cove`.
+const QUESTIONS: &[&str] = &["why world.limit", "calls step", "history phase", "when phase == 3"];
+
 /// The turns of the loop in `debugging/loop.cove` and `hooks.lua`.
 const HITS: f64 = 5e6;
 
@@ -53,6 +56,26 @@ fn costs(bench: &Bench, rows: &[(&str, &str, &str)]) -> Outcome<Table> {
         agree(name, &plain, &debugged)?;
         let cost = times(ratio(&debugged, &plain));
         table.push([name.into(), milliseconds(&plain), milliseconds(&debugged), cost]);
+    }
+    Ok(table)
+}
+
+/// What a question adds to a session that has run the program, beside a plain run.
+pub fn questions(bench: &Bench) -> Outcome<Table> {
+    let mut table = Table::new(&["Question", "`cove run`", "The answer", "Costs"]);
+    for question in QUESTIONS.iter().filter(|name| bench.wants(name)) {
+        let [plain, unasked] = jobs(bench, "turns", "until 31")?.map(Some);
+        let [plain, unasked] = bench.race(bench.runs, [plain, unasked])?;
+        let [_, asked] =
+            jobs(bench, "turns", &format!("until 31\n{question}\ngoto end\ncontinue"))?;
+        let [asked] = bench.race(bench.runs, [Some(asked)])?;
+        agree(question, &plain, &asked)?;
+        let answer = asked.zip(unasked).map(|(mut asked, unasked)| {
+            asked.time = asked.time.saturating_sub(unasked.time);
+            asked
+        });
+        let cost = times(ratio(&answer, &plain));
+        table.push([format!("`{question}`"), milliseconds(&plain), milliseconds(&answer), cost]);
     }
     Ok(table)
 }

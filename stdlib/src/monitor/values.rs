@@ -29,6 +29,7 @@ primitives! { VALUES, call;
 
     "std.monitor.kindOf"(target: Target, mirror: u64) { CoveKind(value(call, target, mirror)?.kind()) }
     "std.monitor.typeNameOf"(target: Target, mirror: u64) { value(call, target, mirror)?.type_name().to_string() }
+    "std.monitor.typeIdOf"(target: Target, mirror: u64) { u64::from(value(call, target, mirror)?.ty().0) }
     "std.monitor.labelOf"(target: Target, mirror: u64) { value(call, target, mirror)?.label()? }
     "std.monitor.sizeOf"(target: Target, mirror: u64) { value(call, target, mirror)?.size() }
     "std.monitor.partOf"(target: Target, mirror: u64, index: usize) {

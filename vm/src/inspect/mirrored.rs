@@ -48,6 +48,10 @@ impl<'a> Mirrored<'a> {
         }
     }
 
+    pub fn ty(self) -> cove_lang::types::Type {
+        self.value.layout.ty
+    }
+
     pub fn type_name(self) -> &'a str {
         &self.value.layout.name
     }
