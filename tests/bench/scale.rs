@@ -5,7 +5,6 @@ use crate::table::{Table, milliseconds, ratio, times};
 
 /// Each row's name, its program in `scale/`, and its larger size. The program prints its size.
 const RUNS: &[(&str, &str, u32)] = &[
-    ("inserted on a growing map", "map", 1_000_000),
     ("appending to a string", "string", 1_000_000),
     ("sleeping tasks", "tasks", 100_000),
     ("recursion depth", "recursion", 100_000),
