@@ -90,6 +90,7 @@ impl Heap {
         let slices = Slices::new(if self.stress { 16 } else { 1024 });
         let (marks, top) = (Marks::of(&mut self.old, slices, layouts, roots), self.old.top);
         let live = marks.live_words;
+        self.live_words = live;
         let spared = if self.stress && self.collections.is_multiple_of(2) { 0 } else { live / 32 };
         self.old.compact(&marks, spared, layouts, roots);
         self.cards.close(self.old.base..self.old.top);

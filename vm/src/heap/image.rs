@@ -12,7 +12,7 @@ use std::io;
 use std::rc::Rc;
 
 pub(crate) struct Image {
-    /// `None` once it has been given up for lack of memory.
+    /// `None` once it has been given up.
     table: Rc<RefCell<Option<Table>>>,
     top: u64,
     due: u64,
@@ -31,6 +31,10 @@ impl Image {
     /// Has its pages go to disk, when memory is short, before it is given up.
     pub(crate) fn mark_needed(&self) {
         self.table.borrow_mut().iter_mut().for_each(Table::mark_needed);
+    }
+
+    pub(crate) fn give_up(&self) {
+        self.table.take();
     }
 
     pub(crate) fn is_lost(&self) -> bool {

@@ -86,6 +86,8 @@ pub struct Heap {
     allowance: usize,
     /// The size of the roots at the last collection.
     root_words: usize,
+    /// What the last full collection found alive.
+    pub(crate) live_words: usize,
     /// Whether address space was too scarce for the limit that was asked for.
     pub(crate) is_cramped: bool,
     has_huge_pages: bool,
@@ -161,6 +163,7 @@ impl Heap {
             limit_words: wanted.min(share / 4) / 8,
             allowance: 0,
             root_words: 0,
+            live_words: 0,
             is_cramped: share / 4 < wanted,
             has_huge_pages: false,
             shrunk_at: 0,

@@ -9,6 +9,7 @@
 use super::Log;
 use super::log::Cursor;
 use super::pace::{Pace, thread_time};
+use super::thinning::{Candidate, Loss, losses};
 use crate::address_space::share_for_history;
 use crate::context::Context;
 use crate::heap::{Allowance, Heap, Image};
@@ -18,11 +19,8 @@ use cove_lang::defs::Version;
 use std::io;
 use std::time::Duration;
 
-/// Far from where the run stands, checkpoints may be this fraction of it apart.
-const WIDEST_GAP: f64 = 1.0 / 24.0;
-
-/// So many are kept even if the run has yet to earn their memory: the first, and the latest.
-const FEWEST: usize = 2;
+/// So many are kept even if the run has yet to earn their memory.
+const FEWEST: usize = 3;
 
 #[derive(Default)]
 pub(crate) struct Checkpoints {
@@ -47,6 +45,8 @@ struct Checkpoint {
     is_pinned: bool,
     /// Whether it was taken since the last full collection or rewind.
     is_recent: bool,
+    /// See [`Candidate`].
+    garbage: f64,
     image: Image,
     tasks: Tasks,
     task_bytes: usize,
@@ -111,12 +111,12 @@ impl Checkpoints {
         log: &mut Log,
     ) -> io::Result<Restored> {
         let Checkpoint { moment, version, cursor, stop, .. } = self.all[index];
+        self.all.iter_mut().for_each(|it| it.is_recent = false);
         self.limit_images(moment, &mut context.heap, log);
         context.heap.restore(&self.all[index].image)?;
         context.tasks = self.all[index].tasks.clone();
         log.go_back_to(cursor);
         self.pace.note_checkpoint(moment, Duration::ZERO);
-        self.all.iter_mut().for_each(|it| it.is_recent = false);
         let next_change = self.all[index + 1..].iter().find(|it| it.is_pinned).map(|it| it.moment);
         let stop = Stop { place: stop.place.after_edits(&context.program()), ..stop };
         Ok(Restored { moment, version, stop, next_change })
@@ -156,19 +156,25 @@ impl Checkpoints {
         let began = thread_time();
         let task_bytes = size_of::<Checkpoint>() + context.tasks.measure(&context.code);
         let over = |all: &Checkpoints, most: usize| all.bytes(&context.heap) + task_bytes > most;
+        let useful = self.pace.useful_bytes(8 * context.heap.live_words);
         // Checkpoints are cheap beside a log that is itself too large, and forgetting needs them.
         let is_log_over = log.bytes > budget / 2;
-        while let Some(&(loss, index)) = self.by_loss(moment).first() {
-            let is_spare = self.all.len() > FEWEST && over(self, self.pace.useful_bytes());
-            if loss > 1.0 && !is_spare && (is_log_over || !over(self, budget - log.bytes)) {
+        for Loss { index, is_harmless } in self.losses(moment) {
+            let count = self.all.iter().filter(|it| !it.image.is_lost()).count();
+            let is_unearned = count > FEWEST && over(self, useful);
+            if !is_harmless && !is_unearned && (is_log_over || !over(self, budget - log.bytes)) {
                 break;
             }
-            self.all.remove(index);
+            self.all[index].image.give_up();
+            self.all[index].task_bytes = 0;
         }
+        self.drop_lost();
+        let (live, in_use) = (context.heap.live_words as f64, context.heap.words_in_use() as f64);
         let checkpoint = Checkpoint {
             moment,
             is_pinned,
             is_recent: true,
+            garbage: ((in_use - live) / (live + 1.0)).clamp(0.0, 1.0),
             image,
             tasks: context.tasks.clone(),
             task_bytes,
@@ -217,21 +223,17 @@ impl Checkpoints {
         self.all.retain(|it| !it.image.is_lost());
     }
 
-    /// The indices of those that a replay can do without, each with what its loss would mean to someone
-    /// at `now`: the gap that it would leave, over the gap that is wanted there. The least comes first.
-    fn by_loss(&self, now: u64) -> Vec<(f64, usize)> {
-        let (end, focus) = (now.max(self.present), now.max(self.pace.goal.min(self.present)));
-        let moment = |index: usize| self.all.get(index).map_or(end, |it| it.moment);
-        let loss = |index: usize| {
-            let distance = moment(index).abs_diff(focus).min(moment(index).abs_diff(end));
-            let widest = WIDEST_GAP * end.saturating_sub(moment(0)) as f64;
-            let gap = moment(index + 1).saturating_sub(moment(index - 1));
-            gap as f64 / (widest.min(3.0 * distance as f64) + 1.0)
+    fn losses(&self, now: u64) -> Vec<Loss> {
+        // It is the one that may outlive the next full collection.
+        let favoured = self.all.iter().find(|it| it.is_recent).map(|it| it.moment);
+        let candidate = |&Checkpoint { moment, is_pinned, garbage, .. }: &Checkpoint| Candidate {
+            moment,
+            is_spare: !is_pinned,
+            is_favoured: favoured == Some(moment),
+            garbage,
         };
-        let spare = (1..self.all.len()).filter(|&index| !self.all[index].is_pinned);
-        let mut ranked: Vec<_> = spare.map(|index| (loss(index), index)).collect();
-        ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
-        ranked
+        let all: Vec<_> = self.all.iter().map(candidate).collect();
+        losses(&all, now.max(self.pace.goal.min(self.present)), now.max(self.present))
     }
 
     /// Tells the heap what its images may take, and which to give up first.
@@ -241,7 +243,7 @@ impl Checkpoints {
             (self.budget.unwrap_or(0) / 16 * 15).saturating_sub(log.bytes + self.task_bytes());
         let needed = self.all.iter().take(1).chain(self.all.iter().filter(|it| it.is_pinned));
         needed.clone().for_each(|it| it.image.mark_needed());
-        let spare = self.by_loss(now).into_iter().map(|(_, index)| &self.all[index]);
+        let spare = self.losses(now).into_iter().map(|it| &self.all[it.index]);
         let expendable = spare.chain(needed.filter(|_| now >= self.present));
         heap.limit_images(
             Allowance { all, spare: self.pace.most_bytes() },

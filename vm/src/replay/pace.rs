@@ -71,14 +71,21 @@ impl Pace {
         (self.time - time).as_secs_f64() * BYTES_FOR_A_SECOND >= 4096.0 * pages as f64
     }
 
-    /// What the checkpoints that are kept may take.
-    pub fn useful_bytes(&self) -> usize {
-        (BYTES_FOR_A_SECOND * (0.1 + self.time.as_secs_f64())) as usize
+    /// What the checkpoints that are kept may take: enough for about one copy of the heap a second.
+    pub fn useful_bytes(&self, heap_bytes: usize) -> usize {
+        let rate = (1.25 * heap_bytes as f64).clamp(BYTES_FOR_A_SECOND / 4.0, BYTES_FOR_A_SECOND);
+        self.earned(rate, 0.5)
     }
 
-    /// What they may take while the latest grows. Once somebody goes back, it is worth any amount.
+    /// What they may take while the latest grows.
     pub fn most_bytes(&self) -> usize {
-        if self.has_gone_back { usize::MAX } else { 2 * self.useful_bytes() }
+        self.earned(2.0 * BYTES_FOR_A_SECOND, 0.1)
+    }
+
+    /// Once somebody has gone back, checkpoints are worth any amount.
+    fn earned(&self, rate: f64, seconds_ahead: f64) -> usize {
+        let bytes = rate * (self.time.as_secs_f64() + seconds_ahead);
+        if self.has_gone_back { usize::MAX } else { bytes as usize }
     }
 }
 
