@@ -113,9 +113,9 @@ pub fn going_back(bench: &Bench) -> Outcome<Table> {
         "Next steps",
     ]);
     let rows = [
-        ("a small heap", "calls", "47"),
+        ("a small heap", "calls", "44"),
         ("200 MB of records, some of them replaced", "large", "2700000000"),
-        ("200 MB of numbers, written at random", "scattered", "1200000000"),
+        ("200 MB of numbers, written at random", "scattered", "300000000"),
     ];
     for (name, program, size) in rows.into_iter().filter(|(name, ..)| bench.wants(name)) {
         let timer = bench.cove.arg("run").arg(bench.file("debugging/back.cove"));
