@@ -86,6 +86,28 @@ fn history_stays_within_its_budget_and_says_what_it_has_dropped() {
     }
 }
 
+/// The real run's checkpoints hold pages that the what-if goes on to overwrite.
+#[test]
+fn a_what_if_keeps_its_own_past() {
+    let project = Project::file(
+        "use files
+        fn main() {
+          var n = 1
+          let _written = files.write(\"out\", \"\")
+          var big = Vector.filled(4_000_000, n)
+          for turn in 0..<1_000_000 { big.set(turn, n) }
+          n = 0
+        }",
+    );
+    let commands =
+        "until 7\nreverse-continue\nnext\nset n = 2\nuntil 7\nreverse-continue\nprint n\n";
+    let said = project.cove_with_input("debug --allow files main.cove", commands).stdout;
+    assert!(
+        said.contains("what-if") && said.contains("n = 2\n") && !said.contains("dropped"),
+        "{said}"
+    );
+}
+
 #[test]
 fn slices_do_not_keep_their_text_alive() {
     let project = Project::file(

@@ -11,6 +11,8 @@ use std::hash::BuildHasher;
 use std::io;
 use std::rc::Rc;
 
+/// A clone is the same image, and is lost with it.
+#[derive(Clone)]
 pub(crate) struct Image {
     /// `None` once it has been given up.
     table: Rc<RefCell<Option<Table>>>,

@@ -28,6 +28,8 @@ pub(crate) struct Checkpoints {
     budget: Option<usize>,
     /// By moment.
     all: Vec<Checkpoint>,
+    /// In a side branch, the images that the real run can do without. They are given up first.
+    trunk: Vec<Image>,
     pace: Pace,
     /// The run's time at the last full collection, and at the last that a checkpoint was kept through.
     last_full: Duration,
@@ -75,12 +77,19 @@ impl Checkpoints {
     }
 
     pub fn clear(&mut self) {
-        *self = self.branch();
+        let (trunk, has_gone_back) = (std::mem::take(&mut self.trunk), self.pace.has_gone_back);
+        *self = Checkpoints { budget: self.budget, trunk, ..Checkpoints::default() };
+        self.pace.has_gone_back = has_gone_back;
     }
 
-    /// None yet, with the same budget.
+    /// None yet, with the same budget, which they share with these.
     pub fn branch(&self) -> Checkpoints {
-        Checkpoints { budget: self.budget, ..Checkpoints::default() }
+        let spare =
+            self.losses(self.present).into_iter().map(|it| self.all[it.index].image.clone());
+        let mut branch =
+            Checkpoints { budget: self.budget, trunk: spare.collect(), ..Checkpoints::default() };
+        branch.pace.has_gone_back = true;
+        branch
     }
 
     /// The moment of the first.
@@ -247,7 +256,7 @@ impl Checkpoints {
         let expendable = spare.chain(needed.filter(|_| now >= self.present));
         heap.limit_images(
             Allowance { all, spare: self.pace.most_bytes() },
-            expendable.map(|it| &it.image),
+            self.trunk.iter().chain(expendable.map(|it| &it.image)),
         );
     }
 
