@@ -300,8 +300,8 @@ fn history() {
         assert_eq!(output.status, 0, "{output}");
         output.stdout.contains("dropped")
     };
-    assert!(!has_forgotten("debug main.cove"));
-    assert!(has_forgotten("debug --history 1 main.cove"));
+    assert!(!has_forgotten("debug --history 1 main.cove"));
+    assert!(has_forgotten("debug --history 0 main.cove"));
 }
 
 #[test]

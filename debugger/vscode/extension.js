@@ -5,6 +5,7 @@ const path = require("node:path");
 const { promisify } = require("node:util");
 const vscode = require("vscode");
 const { registerQuestions } = require("./questions");
+const { openRecording, registerRecordings } = require("./recordings");
 const { Server, locationOf } = require("./server");
 const { findTargets } = require("./targets");
 const { Tests } = require("./tests");
@@ -29,6 +30,7 @@ function activate(context) {
     }),
     vscode.commands.registerCommand("cove.runPolicy", runPolicy),
     ...registerQuestions(enter),
+    ...registerRecordings(),
   );
 }
 
@@ -71,7 +73,7 @@ function withDefaults(folder, given) {
  */
 async function withTest(server, given) {
   const editor = vscode.window.activeTextEditor;
-  if (given.program || given.test || editor?.document.languageId !== "cove") return given;
+  if (given.program || given.test || given.replay || given.request === "attach" || editor?.document.languageId !== "cove") return given;
   const runnables = await server.runnables(editor.document.uri);
   const test = runnables.find((it) => it.isTest && locationOf(it).range.contains(editor.selection.active));
   return test ? { ...given, test: test.name, program: test.program, cwd: test.cwd } : given;
@@ -112,6 +114,9 @@ async function debug(runnable) {
  * @returns {Promise<vscode.DebugConfiguration | undefined>}
  */
 async function withTarget(folder, given) {
+  const replay = given.replay ?? (given.program || given.test ? undefined : openRecording()?.fsPath);
+  if (given.request === "attach") return given;
+  if (replay) return { cwd: folder?.uri.fsPath, ...given, replay };
   const uri = vscode.window.activeTextEditor?.document.uri;
   const open = uri?.scheme === "file" ? uri.fsPath : undefined;
   const cwd = path.resolve(folder?.uri.fsPath ?? path.dirname(open ?? "."), String(given.cwd ?? ""));

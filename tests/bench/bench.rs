@@ -9,6 +9,7 @@ mod measure;
 mod memory;
 mod monitoring;
 mod programs;
+mod recordings;
 mod repl;
 mod scale;
 mod sessions;
@@ -38,6 +39,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("Conditions", debugging::conditions),
     ("Going back", debugging::going_back),
     ("Questions", debugging::questions),
+    ("Recordings", recordings::rows),
     ("REPL", repl::rows),
     ("Monitors", monitoring::events),
     ("Coverage", monitoring::coverage),

@@ -6,6 +6,7 @@
 // of the end of each trial in target/screenshots.
 
 const assert = require("node:assert/strict");
+const fs = require("node:fs");
 const path = require("node:path");
 const { repository, runTrials } = require("./workbench");
 
@@ -366,7 +367,18 @@ async function navigateRenameAndRun(bench) {
   await bench.see(".terminal-wrapper, .notification-toast, .single-terminal-tab", /app\.main/);
 }
 
+/** @param {Workbench} bench */
+async function openRecording(bench) {
+  fs.copyFileSync(path.join(repository, "examples/bookings/crash.coverec"), path.join(bench.orders, "crash.coverec"));
+  await bench.openFolder();
+  await bench.page.locator(".explorer-item", { hasText: "crash.coverec" }).click();
+  await bench.see(FRAMES, /averagePrice/);
+  await bench.see(".tab.active", "hall.cove");
+  await bench.see(VARIABLES, /seatsTaken: 0/);
+}
+
 const TRIALS = [
+  openRecording,
   writeTestDebugAndMend,
   testingView,
   navigateRenameAndRun,

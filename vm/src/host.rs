@@ -9,9 +9,10 @@
 
 use crate::fault::Outcome;
 pub use crate::fault::Ticket;
+use serde::{Deserialize, Serialize};
 
 /// A value on its way to or from a host, shaped by the Cove type that the operation declares.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Data {
     Unit,
     Bool(bool),
@@ -66,7 +67,7 @@ pub enum Effect {
     Lasting,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Reply {
     Now(Data),
     /// The task waits until [`Host::wake_ups`] brings this ticket.
@@ -78,20 +79,20 @@ pub enum Reply {
     Stop(String),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum WakeUp {
     /// Answers a [`Reply::Later`], or rings the guard that holds this ticket.
     Answer(Ticket, Data),
     /// Faults the whole run, as a deadline does.
     Stop(String),
-    /// Ends the run at once.
-    End(Outcome),
+    /// Ends the run at once, with this status or else as Ctrl-C does.
+    End(Option<i32>),
     /// Gives the turn to the task with this number.
     Cue(u64, Until),
 }
 
 /// How long a task keeps the turn that a host has given it, unless it has to wait.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Until {
     /// So many more meetings.
     Meetings(u64),

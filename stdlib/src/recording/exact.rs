@@ -10,7 +10,7 @@ use cove_vm::host::{Cast, Data, Reply, Until, WakeUp};
 use cove_vm::{MAIN_TASK, Outcome};
 
 use super::entries::{Call, Ending, Entries, Entry};
-use super::replayer::{NEVER, Screen, ending_at};
+use super::replayer::{NEVER, Screen, ending_at, status_after};
 use super::{Replay, describe};
 
 const DIVERGED: &str = "the replay has diverged from the recording";
@@ -118,10 +118,8 @@ impl Exact {
             _ if self.is_over || matches!(outcome, Outcome::Interrupted) => return outcome,
             _ if self.divergence.is_some() => {}
             Entry::End(Ending::Unsaved(loss)) => return Outcome::Failed(loss.clone()),
-            last @ Entry::End(Ending::Interrupted(_))
-                if let WakeUp::End(recorded) = ending_at(last) =>
-            {
-                return recorded;
+            Entry::End(Ending::Interrupted(signal)) => {
+                return status_after(*signal).map_or(Outcome::Interrupted, Outcome::Exited);
             }
             // A fault's words may differ from one release to the next.
             Entry::End(recorded) if discriminant(recorded) == discriminant(&ending) => {

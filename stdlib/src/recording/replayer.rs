@@ -163,20 +163,21 @@ pub(super) fn is_console(operation: &str) -> bool {
     operation.starts_with("console.")
 }
 
-const SIGINT: i32 = rustix::process::Signal::INT.as_raw();
-
 /// No host gives this ticket, so a task that has it waits for good.
 pub(super) const NEVER: Reply = Reply::Later(Ticket::MAX);
 
 /// How a replay is ended whose program would go on, at the last entry of its record.
 pub(super) fn ending_at(last: &Entry) -> WakeUp {
     match last {
-        Entry::End(Ending::Interrupted(signal @ 1..128)) if *signal != SIGINT => {
-            WakeUp::End(Outcome::Exited(128 + signal))
-        }
-        Entry::End(Ending::Interrupted(_)) => WakeUp::End(Outcome::Interrupted),
+        Entry::End(Ending::Interrupted(signal)) => WakeUp::End(status_after(*signal)),
         Entry::End(Ending::Stopped(message)) => WakeUp::Stop(message.clone()),
         Entry::Changed(_) | Entry::Flaw(_) => WakeUp::Stop(describe::entry(last)),
         _ => WakeUp::Stop(format!("the recording ends here, where {}", describe::entry(last))),
     }
+}
+
+/// What a shell reports for a process that this signal has ended, unless that was Ctrl-C or none.
+pub(super) fn status_after(signal: i32) -> Option<i32> {
+    ((1..128).contains(&signal) && signal != rustix::process::Signal::INT.as_raw())
+        .then(|| 128 + signal)
 }

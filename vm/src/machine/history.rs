@@ -41,7 +41,7 @@ impl Machine {
     /// Makes this the start of all that can be gone back to.
     pub(super) fn restart_history(&mut self) {
         self.checkpoints.clear();
-        self.log.restart(self.checkpoints.is_recording());
+        self.log.restart(self.checkpoints.budget());
         self.update_announcing();
         self.events.expect_change(&mut self.context, None);
         self.checkpoint(self.now(), false);

@@ -86,7 +86,10 @@ impl Running {
             match wake_up {
                 WakeUp::Answer(ticket, answer) => self.context.tasks.answer(ticket, answer),
                 WakeUp::Stop(message) => return self.stop_the_run(message),
-                WakeUp::End(outcome) => return self.context.tasks.outcome = Some(outcome),
+                WakeUp::End(status) => {
+                    return self.context.tasks.outcome =
+                        Some(status.map_or(Outcome::Interrupted, Outcome::Exited));
+                }
                 WakeUp::Cue(task, until) => self.context.tasks.cue(task, until),
             }
         }

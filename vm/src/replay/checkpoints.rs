@@ -67,6 +67,11 @@ pub(crate) struct Restored {
 }
 
 impl Checkpoints {
+    /// In bytes, if anything is recorded.
+    pub fn budget(&self) -> Option<usize> {
+        self.budget
+    }
+
     pub fn is_recording(&self) -> bool {
         self.budget.is_some()
     }
@@ -147,7 +152,7 @@ impl Checkpoints {
         let task_bytes = 2048 * tasks.others.len() + 8 * tasks.current.frame;
         let pages = heap.pages_written + task_bytes / 1024;
         (self.is_urgent || heap.is_stressed() || self.pace.is_due(moment, pages))
-            && (task_bytes <= budget / 2 || log.bytes > budget)
+            && (task_bytes <= budget / 2 || log.bytes() > budget)
             && self.all.binary_search_by_key(&moment, |it| it.moment).is_err()
     }
 
@@ -167,11 +172,11 @@ impl Checkpoints {
         let over = |all: &Checkpoints, most: usize| all.bytes(&context.heap) + task_bytes > most;
         let useful = self.pace.useful_bytes(8 * context.heap.live_words);
         // Checkpoints are cheap beside a log that is itself too large, and forgetting needs them.
-        let is_log_over = log.bytes > budget / 2;
+        let is_log_over = log.bytes() > budget / 2;
         for Loss { index, is_harmless } in self.losses(moment) {
             let count = self.all.iter().filter(|it| !it.image.is_lost()).count();
             let is_unearned = count > FEWEST && over(self, useful);
-            if !is_harmless && !is_unearned && (is_log_over || !over(self, budget - log.bytes)) {
+            if !is_harmless && !is_unearned && (is_log_over || !over(self, budget - log.bytes())) {
                 break;
             }
             self.all[index].image.give_up();
@@ -192,7 +197,7 @@ impl Checkpoints {
             stop,
         };
         self.all.insert(self.all.partition_point(|it| it.moment < moment), checkpoint);
-        while self.bytes(&context.heap) + log.bytes > budget && self.forget(moment, log) {}
+        while self.bytes(&context.heap) + log.bytes() > budget && self.forget(moment, log) {}
         self.limit_images(moment, &mut context.heap, log);
         self.pace.note_checkpoint(moment, thread_time().saturating_sub(began));
         self.is_urgent = false;
@@ -249,7 +254,7 @@ impl Checkpoints {
     fn limit_images(&self, now: u64, heap: &mut Heap, log: &Log) {
         // The next checkpoint should find room.
         let all =
-            (self.budget.unwrap_or(0) / 16 * 15).saturating_sub(log.bytes + self.task_bytes());
+            (self.budget.unwrap_or(0) / 16 * 15).saturating_sub(log.bytes() + self.task_bytes());
         let needed = self.all.iter().take(1).chain(self.all.iter().filter(|it| it.is_pinned));
         needed.clone().for_each(|it| it.image.mark_needed());
         let spare = self.losses(now).into_iter().map(|it| &self.all[it.index]);

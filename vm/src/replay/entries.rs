@@ -1,8 +1,10 @@
 //! The entries of the log.
 
 use crate::host::{Data, Reply, WakeUp};
+use serde::{Deserialize, Serialize};
 use std::hash::{Hash, Hasher};
 
+#[derive(Serialize, Deserialize)]
 pub(super) enum Entry {
     /// With the operation's name, if its effect lasts.
     Reply(Question, Reply, Option<Box<str>>),
@@ -11,7 +13,7 @@ pub(super) enum Entry {
 }
 
 /// What a call asked of the host, and when. A replay must ask just the same.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Question {
     pub operation: u32,
     /// A digest of the arguments.
@@ -20,6 +22,11 @@ pub(super) struct Question {
 }
 
 impl Entry {
+    /// The name of its operation, if that has an effect which lasts.
+    pub fn lasting(&self) -> Option<&str> {
+        if let Entry::Reply(_, _, name) = self { name.as_deref() } else { None }
+    }
+
     pub fn bytes(&self) -> usize {
         let answer =
             |wake_up: &WakeUp| if let WakeUp::Answer(_, data) = wake_up { data.bytes() } else { 0 };

@@ -2,6 +2,7 @@
 
 use super::Refusal;
 use super::entries::{Entry, Question};
+use super::store::Store;
 use crate::fault::Outcome;
 use crate::host::{Data, Effect, Host, Operation, Progress, Reply, Ticket, WakeUp};
 use crate::tasks::Tasks;
@@ -14,11 +15,8 @@ pub(crate) struct Log {
     is_resting: bool,
     is_recording: bool,
     pub(super) cursor: Cursor,
-    entries: VecDeque<Entry>,
+    entries: Store,
     hasher: hashbrown::DefaultHashBuilder,
-    /// How many entries have been dropped from the front.
-    forgotten: usize,
-    pub(super) bytes: usize,
     /// The first turn that has not had its wake-ups from the host.
     live_turn: u64,
     /// Wake-ups that the host has given and the run has yet to see, each with the turn it is due.
@@ -47,10 +45,8 @@ impl Log {
             is_resting: false,
             is_recording: false,
             cursor: Cursor::default(),
-            entries: VecDeque::new(),
+            entries: Store::default(),
             hasher: Default::default(),
-            forgotten: 0,
-            bytes: 0,
             live_turn: 0,
             owed: VecDeque::new(),
             abandoned: VecDeque::new(),
@@ -74,13 +70,18 @@ impl Log {
         self.cursor.host_calls
     }
 
-    /// Makes this the start of the log.
-    pub fn restart(&mut self, is_recording: bool) {
-        self.entries.clear();
+    /// What it takes in memory.
+    pub(super) fn bytes(&self) -> usize {
+        self.entries.bytes
+    }
+
+    /// Makes this the start of the log. It records only if there is a budget for history.
+    pub fn restart(&mut self, budget: Option<usize>) {
+        self.entries = Store::starting_at(self.cursor.position, budget.unwrap_or(0));
         self.owed.clear();
         self.abandoned.clear();
-        (self.forgotten, self.live_turn) = (self.cursor.position, self.cursor.turn);
-        (self.is_recording, self.bytes, self.has_diverged) = (is_recording, 0, false);
+        (self.live_turn, self.is_recording, self.has_diverged) =
+            (self.cursor.turn, budget.is_some(), false);
     }
 
     pub(super) fn go_back_to(&mut self, cursor: Cursor) {
@@ -88,21 +89,14 @@ impl Log {
     }
 
     pub(super) fn forget_before(&mut self, Cursor { position, .. }: Cursor) {
-        self.bytes -=
-            self.entries.drain(..position - self.forgotten).map(|it| it.bytes()).sum::<usize>();
+        self.entries.forget_before(position);
         self.abandoned.drain(..self.abandoned.partition_point(|&(at, _)| at < position));
-        self.forgotten = position;
     }
 
     /// Whether what the run has done from here on could be undone.
     pub fn check_discard(&self, tasks: &Tasks) -> Result<(), Refusal> {
-        let mut ahead = self.entries.range(self.cursor.position - self.forgotten..);
-        let lasting = ahead.find_map(|entry| match entry {
-            Entry::Reply(_, _, lasting) => lasting.as_deref(),
-            Entry::WakeUps(..) => None,
-        });
-        match lasting {
-            Some(operation) => Err(Refusal::LastingEffect(operation.into())),
+        match self.entries.find_from(self.cursor.position, |it| it.lasting().map(String::from)) {
+            Some(operation) => Err(Refusal::LastingEffect(operation)),
             None if self.abandoned.iter().any(|it| tasks.waits_for(it.1)) => {
                 Err(Refusal::Abandoned)
             }
@@ -112,14 +106,18 @@ impl Log {
 
     /// Drops what the run has done from here on.
     pub fn discard_future(&mut self, tasks: &Tasks) {
-        for entry in self.entries.split_off(self.cursor.position - self.forgotten).into_iter().rev()
-        {
-            self.bytes -= entry.bytes();
-            let Entry::WakeUps(turn, wake_ups) = entry else { continue };
-            // What was awaited here, and came in the old future, will not come a second time.
-            let awaited = wake_ups.into_iter().rev().filter(|it| is_for(tasks, it));
-            awaited.for_each(|it| self.owed.push_front((turn, it)));
-        }
+        // What was awaited here, and came in the old future, will not come a second time.
+        let mut awaited = VecDeque::new();
+        self.entries.find_from(self.cursor.position, |entry| {
+            let Entry::WakeUps(turn, wake_ups) = entry else { return None::<()> };
+            awaited.extend(
+                wake_ups.iter().filter(|it| is_for(tasks, it)).map(|it| (*turn, it.clone())),
+            );
+            None
+        });
+        awaited.append(&mut self.owed);
+        self.owed = awaited;
+        self.entries.truncate(self.cursor.position);
         (self.live_turn, self.has_diverged) = (self.cursor.turn, false);
         self.tell_meetings(tasks);
         self.meetings_told = tasks.meetings.count;
@@ -160,7 +158,9 @@ impl Log {
 
     /// Whether the log goes on from here, or the replay has left it.
     pub fn has_more(&self) -> bool {
-        self.has_diverged || self.cursor.turn < self.live_turn || self.next().is_some()
+        self.has_diverged
+            || self.cursor.turn < self.live_turn
+            || self.cursor.position < self.entries.end()
     }
 
     /// Makes a call for the current task. `name` gives the name that users know the operation by.
@@ -189,7 +189,7 @@ impl Log {
         name: impl FnOnce() -> String,
     ) -> Result<Reply, String> {
         let question = self.count_call(tasks, operation, arguments);
-        match self.next() {
+        match self.entries.get(self.cursor.position) {
             Some(Entry::Reply(asked, reply, _)) if *asked == question => {
                 let reply = reply.clone();
                 self.cursor.position += 1;
@@ -236,7 +236,7 @@ impl Log {
     }
 
     fn replay_turn(&mut self) -> Vec<WakeUp> {
-        let logged = match self.next() {
+        let logged = match self.entries.get(self.cursor.position) {
             Some(Entry::WakeUps(due, wake_ups)) if *due == self.cursor.turn => wake_ups.clone(),
             _ => Vec::new(),
         };
@@ -254,15 +254,9 @@ impl Log {
         Question { operation: operation.id, arguments: hasher.finish(), clock: tasks.clock() }
     }
 
-    fn next(&self) -> Option<&Entry> {
-        self.entries.get(self.cursor.position.checked_sub(self.forgotten)?)
-    }
-
     fn write(&mut self, entry: impl FnOnce() -> Entry) {
         if self.is_recording {
-            let entry = entry();
-            self.bytes += entry.bytes();
-            self.entries.push_back(entry);
+            self.entries.push(entry());
             self.cursor.position += 1;
         }
     }

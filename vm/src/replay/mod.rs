@@ -14,6 +14,7 @@ mod checkpoints;
 mod entries;
 mod log;
 mod pace;
+mod store;
 mod thinning;
 
 pub(crate) use checkpoints::Checkpoints;
