@@ -12,7 +12,7 @@ use std::time::Duration;
 use std::{io, thread};
 
 use cove_stdlib::Plan;
-use cove_stdlib::hosts::Console;
+use cove_stdlib::hosts::{Console, wake_idle_machine};
 use cove_stdlib::monitor::front_end::{Debugger, FrontEnd, Prompt, Reply, Request};
 use cove_stdlib::monitor::launch::run_until_paused;
 use cove_stdlib::package::Error;
@@ -80,6 +80,7 @@ fn admit(
             {
                 _ = admitted.send(visitor);
                 interrupt.raise(Interrupt::REQUEST);
+                wake_idle_machine();
             }
         }
     })?;

@@ -30,6 +30,7 @@ pub use cleanup::{clean_up, end_for_signal, fatal_signal};
 pub use config::{Config, Console, Listener, MODULES, Stream};
 pub(crate) use operations::{declared_operations, operation_name, operation_names};
 pub use streams::{flush_console, hurry_console, take_unfinished_line, write_console, write_error};
+pub use waits::wake_idle_machine;
 
 use clock::Clock;
 use console::Output;

@@ -9,6 +9,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
 use std::pin::Pin;
+use std::sync::Mutex;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use cove_vm::host::{Data, Reply, Ticket, WakeUp};
 use hashbrown::HashMap;
 
+use super::cleanup::lock;
 use super::data::IntoData;
 use super::worker::Worker;
 
@@ -48,6 +50,14 @@ enum Message {
     Answer(Ticket, Data),
     /// Only ends an idle wait: the news itself is elsewhere.
     Nudge,
+}
+
+/// The way to whichever host last had to wait.
+static IDLE: Mutex<Option<Sender<Message>>> = Mutex::new(None);
+
+/// From another thread, has a machine that is idle look at its interrupt now.
+pub fn wake_idle_machine() {
+    lock(&IDLE).as_ref().map(|post| post.send(Message::Nudge));
 }
 
 impl Waits {
@@ -152,6 +162,7 @@ impl Waits {
 
     /// Blocks until a timer is due, a message comes or `patience` runs out.
     pub fn wait(&mut self, patience: Duration, wake_ups: &mut Vec<WakeUp>) {
+        *lock(&IDLE) = Some(self.post.clone());
         let patience = if self.jobs.is_empty() { patience } else { patience.min(RETRY) };
         let next_timer = self.timers.keys().next().map(|(due, _)| due.saturating_sub(self.now()));
         if let Ok(message) = self.inbox.recv_timeout(patience.min(next_timer.unwrap_or(patience))) {

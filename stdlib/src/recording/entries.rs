@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use cove_vm::host::{Data, Reply, Ticket};
+use postcard::ser_flavors::Flavor;
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{Blocks, Flaw};
@@ -124,10 +125,35 @@ enum Token<'a> {
 #[derive(Default)]
 pub(super) struct Encoder(pub Vec<u8>);
 
+/// Postcard's own flavours would copy the vector, or call `memcpy` for each byte.
+impl Flavor for &mut Encoder {
+    type Output = ();
+
+    #[inline]
+    fn try_push(&mut self, byte: u8) -> postcard::Result<()> {
+        self.0.push(byte);
+        Ok(())
+    }
+
+    #[inline]
+    fn try_extend(&mut self, bytes: &[u8]) -> postcard::Result<()> {
+        match bytes {
+            [byte] => self.0.push(*byte),
+            _ => self.0.extend_from_slice(bytes),
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn finalize(self) -> postcard::Result<()> {
+        Ok(())
+    }
+}
+
 impl Encoder {
     #[inline]
     pub fn put(&mut self, item: &impl Serialize) {
-        postcard::to_io(item, &mut self.0).expect("a vector takes any bytes");
+        postcard::serialize_with_flavor(item, self).expect("a vector takes any bytes")
     }
 
     pub fn list(&mut self, parts: &[Data]) {
@@ -187,7 +213,12 @@ impl<'a> Decoder<'a> {
 
     fn value(&mut self, depth: usize) -> Option<Data> {
         let token = self.take().filter(|_| depth < DEEPEST_VALUE)?;
-        let mut parts = |count| (0..count).map(|_| self.value(depth + 1)).collect::<Option<_>>();
+        let mut parts = |count: usize| {
+            // The count may be a lie.
+            let mut parts = Vec::with_capacity(count.min(16));
+            (0..count).try_for_each(|_| self.value(depth + 1).map(|part| parts.push(part)))?;
+            Some(parts)
+        };
         Some(match token {
             Token::Unit => Data::Unit,
             Token::Bool(value) => Data::Bool(value),
