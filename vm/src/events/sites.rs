@@ -259,7 +259,8 @@ impl SiteTable {
         self.functions.push(function);
     }
 
-    /// The two answers of a `Branch` are different sites, though they have one span.
+    /// The optimiser may copy a site. For the events that coverage asks for `once`, the copies are linked so that
+    /// one hit spends them all. The two answers of a `Branch` are different sites, though they have one span.
     fn link_twins(&mut self, code: &Code, sites: Range<u32>) {
         let mut firsts = HashMap::new();
         for number in sites {
