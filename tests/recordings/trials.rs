@@ -136,3 +136,14 @@ fn cove_opens_only_the_recordings_of_its_own_package() {
         "Some(Faulted(`Int` division by zero)) Err(only a debugger can save a recording) false\n";
     assert_eq!(project.cove("run inner/app/main.cove").stdout, expected);
 }
+
+#[test]
+fn what_is_no_longer_asked_is_reported() {
+    let body = |tasks| {
+        format!("scope s {{ for _n in 0..<{tasks} {{ s.spawn {{ files.read(\"a\").isOk() }} }} }}")
+    };
+    let (_, trial) = trial(&body(3), &body(1));
+    let note =
+        "note: 2 recorded question(s) were never asked, as where task 3 calls files.read(\"a\")\n";
+    assert_eq!((&*trial.stderr, trial.status), (note, 0));
+}

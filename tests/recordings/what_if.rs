@@ -15,7 +15,7 @@ fn a_fix_is_tried_on_a_past_request_while_the_server_waits() {
     session.say(&["break answer", "rc", "rc", "delete 1"]);
     let text = std::fs::read_to_string(project.root().join("hall/hall.cove")).unwrap();
     project.write("hall/hall.cove", text.replace("100 * self", "500 * self"));
-    session.say(&["reload", "continue", "discard", "discard", "reload"]);
+    session.say(&["reload", "continue", "restart", "discard", "discard", "reload"]);
     let transcript = session.finish();
     for part in [
         "this opens a what-if",
@@ -23,10 +23,12 @@ fn a_fix_is_tried_on_a_past_request_while_the_server_waits() {
         "task 1 would call http.Server.reply(1, [200, \"2000\"]), as it did",
         "now:      http.Server.reply(1, [200, \"2500\"])\n  recorded: http.Server.reply(1, [200, \"2100\"])",
         "the real run has come no further than this",
-        "this is the real run, not a what-if",
+        "there is no what-if to leave",
+        "cannot be restarted from here",
     ] {
         assert_has(&transcript, part);
     }
+    assert_eq!(transcript.matches("reloaded hall.Hall.book").count(), 2, "{transcript}");
     assert_eq!([body_of(waiting), server.ask("/average", "")], ["3000", "2366"]);
     let printed = [(); 3].map(|()| server.line());
     assert_eq!(printed, ["/book ann: Ok(2000)", "/book bob: Ok(2100)", "/book cy: Ok(3000)"]);
@@ -47,7 +49,7 @@ fn a_client_that_leaves_a_what_if_leaves_the_real_run() {
 fn a_what_if_follows_the_run_that_earlier_changes_have_left() {
     let body = "var n = 1\nprintln(\"first {n} {clock.now() > 0s}\")?\nfiles.write(\"out\", \"{n}\")?\nprintln(\"last {n}\")?";
     let project = Project::file(&format!("use files\n{}", program(body)));
-    let commands = "next\nnext\nreverse-next\nset n = 2\nmark here\ncontinue\ngoto here\nset n = 3\ncontinue\n\
+    let commands = "next\nnext\nreverse-next\nset n = 2\nmark here\ncontinue\ngoto here\nset n = 3\nrestart\ncontinue\n\
         reverse-continue\nnext\nset n = 2\ncontinue\ndiscard\ngoto here\nprint n\n";
     let session = project.cove_with_input("debug --allow files main.cove", commands);
     let printed: Vec<_> = session
@@ -64,6 +66,7 @@ fn a_what_if_follows_the_run_that_earlier_changes_have_left() {
         &session,
         "now:      files.write(\"out\", \"3\")\n  recorded: files.write(\"out\", \"2\")",
     );
+    assert_has(&session, "a what-if cannot start the real program again");
     assert_has(&session, "would call files.write(\"out\", \"2\"), as it did");
     assert_eq!(std::fs::read_to_string(project.root().join("files/out")).unwrap(), "2");
 }

@@ -10,6 +10,7 @@ use cove_lang::types::Type;
 use cove_lang::{Edit, Likeness};
 use cove_vm::codec::CoveSpan;
 use cove_vm::{Machine, Paused, Refusal, cases, primitives};
+use indexmap::IndexSet;
 use std::collections::BTreeSet;
 
 cases! { struct CoveLikeness(Likeness): Same, Similar, Next }
@@ -133,7 +134,15 @@ fn reload(machine: &mut Paused, watcher: &Context) -> Result<Vec<String>, String
         }
         name => name,
     };
-    Ok(edit.changed.iter().chain(&edit.added).map(describe).collect())
+    // A what-if that has been discarded may have read these edits already.
+    let package = Context::of(machine).package(&program);
+    let all =
+        package.into_iter().flat_map(|it| program.modules(it)).flat_map(|it| program.functions(it));
+    let pending =
+        all.filter(|&id| program.edited_between(id, machine.version(), program.version()));
+    let functions: IndexSet<_> =
+        edit.changed.iter().chain(&edit.added).copied().chain(pending).collect();
+    Ok(functions.iter().map(describe).collect())
 }
 
 /// Brings a machine to the latest version. True if its innermost frame is to start again.

@@ -67,6 +67,11 @@ fn restart(machine: &mut Paused, watcher: &Context, reloads: bool) -> Result<(),
             "a REPL cannot start again; `:goto start` goes back to the start of the entry".into()
         );
     }
+    if machine.options.outlives_watcher {
+        return Err("a program that has been attached to cannot be restarted from here".into());
+    } else if machine.real_present().is_some() {
+        return Err("a what-if cannot start the real program again; `discard` it first".into());
+    }
     if reloads {
         // No value outlasts a restart, so any type may change.
         super::history::read_again(machine, watcher, Default::default()).transpose()?;

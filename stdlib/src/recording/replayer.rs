@@ -123,7 +123,10 @@ impl Host for Replayer {
     fn finish(&mut self, outcome: Outcome) -> Outcome {
         match &mut self.follower {
             Follower::Exact(exact) => exact.finish(outcome),
-            Follower::Trial(_) => outcome,
+            Follower::Trial(trial) => {
+                trial.unasked().inspect(|it| self.screen.note(it));
+                outcome
+            }
         }
     }
 

@@ -83,6 +83,17 @@ impl Trial {
         self.queues.tasks().next().is_none()
     }
 
+    /// At the end of the run, says what the recorded one asked that this has not, if anything.
+    pub fn unasked(&self) -> Option<String> {
+        let is_question = |it: &&Entry| matches!(it, Entry::Call(call) if Role::of(call.operation) == Role::Question);
+        let mut left = self.queues.unused().filter(is_question);
+        let first = describe::entry(left.next()?);
+        Some(format!(
+            "{} recorded question(s) were never asked, as where {first}",
+            1 + left.count()
+        ))
+    }
+
     pub fn go_back_to(&mut self, meetings: u64) {
         if let Some(task) = self.queues.undo_to(meetings) {
             self.meet(task, meetings.saturating_sub(self.queues.meetings()));
@@ -121,18 +132,21 @@ impl Trial {
 
     /// What a task's next entry calls for, unless it has ended before that.
     fn cue(&mut self, task: u64, cast: &dyn Cast) -> Option<WakeUp> {
-        let (cue, passed) = match self.head(task)? {
-            _ if cast.has_ended(task) => (None, self.queues.ahead(task).count()),
-            Entry::Answer(ticket, answer) => (Some(WakeUp::Answer(*ticket, answer.clone())), 1),
-            Entry::Polls { count, .. } => (Some(WakeUp::Cue(task, Until::Polls(*count))), 1),
+        let cue = match self.head(task)? {
+            _ if cast.has_ended(task) => {
+                self.queues.set_aside(task);
+                return None;
+            }
+            Entry::Answer(ticket, answer) => WakeUp::Answer(*ticket, answer.clone()),
+            Entry::Polls { count, .. } => WakeUp::Cue(task, Until::Polls(*count)),
             Entry::Meetings { count, .. } => {
                 let left = count - self.queues.position(task).used;
                 return Some(WakeUp::Cue(task, Until::Meetings(left)));
             }
             _ => return Some(WakeUp::Cue(task, Until::Meetings(1))),
         };
-        self.pass(task, passed, 0);
-        cue
+        self.pass(task, 1, 0);
+        Some(cue)
     }
 
     /// Nothing can run, and the record has nothing more to say.

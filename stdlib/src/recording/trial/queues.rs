@@ -98,6 +98,20 @@ impl Queues {
         rest.into_iter().flatten().map(|(_, entry)| entry)
     }
 
+    /// What is left of all the queues, by task.
+    pub fn unused(&self) -> impl Iterator<Item = &Entry> {
+        BTreeSet::from_iter(self.by_task.keys().copied())
+            .into_iter()
+            .flat_map(|task| self.ahead(task))
+    }
+
+    /// Takes a task that has ended out of [`Queues::tasks`], with whatever entries it has left.
+    pub fn set_aside(&mut self, task: u64) {
+        let position = self.position(task);
+        self.move_to(task, position, 0);
+        self.heads.remove(&(self.by_task[&task].entries[position.index].0, task));
+    }
+
     /// Passes so many of a task's entries, while the run has so many meetings.
     pub fn pass(&mut self, task: u64, entries: usize, meetings: u64) {
         let from = self.position(task);
