@@ -21,8 +21,10 @@ allow = ["clock", "console", "database", "documents", "env", "files", "http", "p
 
 fn main() {
     let mut trials = Vec::new();
-    for folder in entries(&repository("tests/programs")) {
-        let subjects: Vec<_> = programs(&folder).into_iter().filter(|it| is_subject(it)).collect();
+    // Those of `memory` must outlast collections, so they are too long to walk. `tests/memory` travels in such runs.
+    for folder in entries(&repository("tests/programs")).iter().filter(|it| !it.ends_with("memory"))
+    {
+        let subjects: Vec<_> = programs(folder).into_iter().filter(|it| is_subject(it)).collect();
         let name = folder.file_name().unwrap().display();
         if !subjects.is_empty() {
             let same = subjects.clone();
