@@ -371,6 +371,9 @@ async function navigateRenameAndRun(bench) {
 async function openRecording(bench) {
   fs.copyFileSync(path.join(repository, "examples/bookings/crash.coverec"), path.join(bench.orders, "crash.coverec"));
   await bench.openFolder();
+  // A fresh window takes a moment to learn of the extension.
+  await bench.open(MAIN);
+  await bench.see(".codelens-decoration", "Debug");
   await bench.page.locator(".explorer-item", { hasText: "crash.coverec" }).click();
   await bench.see(FRAMES, /averagePrice/);
   await bench.see(".tab.active", "hall.cove");
